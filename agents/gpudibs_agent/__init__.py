@@ -1,0 +1,1 @@
+"""The node agent: reports who is on which GPU."""

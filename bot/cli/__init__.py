@@ -1,0 +1,1 @@
+"""The gpudibs command, which wires the parts together."""

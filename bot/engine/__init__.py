@@ -1,0 +1,1 @@
+"""The single writer: an event comes in, the core decides, and one commit stores the result."""

@@ -1,0 +1,1 @@
+"""HTTP routes for agents and for the admin's commands."""

@@ -1,0 +1,1 @@
+"""The Teams app manifest and its icons, as package data."""
