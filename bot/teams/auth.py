@@ -1,0 +1,168 @@
+"""Checks that a request comes from Microsoft's Bot Framework and is meant for this bot."""
+
+import asyncio
+import logging
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import aiohttp
+import jwt
+from pydantic import BaseModel, ValidationError
+
+from bot.teams.settings import SafeUrl, TeamsSettings
+
+log = logging.getLogger(__name__)
+
+ISSUER = "https://api.botframework.com"
+CLOCK_SKEW = 5 * 60
+KEYS_LIFETIME = 24 * 60 * 60
+# Anyone can present an unknown key id, so it must not buy a fetch each time.
+FETCH_PAUSE = 60
+FETCH_PAUSE_WITHOUT_KEYS = 5
+TIMEOUT = aiohttp.ClientTimeout(total=5)
+
+_BEARER = re.compile(r"Bearer ([\w-]+\.[\w-]+\.[\w-]*)", re.ASCII)
+# Microsoft's SDKs read the first spelling, and its documentation gives the second.
+_SERVICE_URL_CLAIMS = ("serviceurl", "serviceUrl")
+
+
+class Unauthenticated(Exception):
+    """The request is not from Teams, or not for this bot. The message never quotes the token."""
+
+
+class KeysUnavailable(Exception):
+    """No signing keys have been fetched yet, so no token can be judged."""
+
+
+@dataclass(frozen=True)
+class Credential:
+    """What a genuine token vouches for."""
+
+    service_url: str | None
+    endorsements: frozenset[str]
+
+    def covers(self, service_url: str | None, channel_id: str | None) -> None:
+        if not self.service_url:
+            raise Unauthenticated("the token names no service URL")
+        # Replies carry the bot's own token to this address, so it has to be exactly the signed one.
+        if service_url != self.service_url:
+            raise Unauthenticated("the activity's serviceUrl is not the one in the token")
+        if not isinstance(channel_id, str) or channel_id not in self.endorsements:
+            raise Unauthenticated("the signing key is not endorsed for the activity's channelId")
+
+
+class _Metadata(BaseModel):
+    jwks_uri: SafeUrl
+
+
+class _KeySet(BaseModel):
+    keys: list[Any]
+
+
+class _PublishedKey(BaseModel):
+    kid: str
+    kty: Literal["RSA"]
+    n: str
+    e: str
+    endorsements: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class _SigningKey:
+    public: jwt.PyJWK
+    endorsements: frozenset[str]
+
+
+def _usable_keys(key_set: _KeySet) -> Iterator[tuple[str, _SigningKey]]:
+    for entry in key_set.keys:
+        try:
+            published = _PublishedKey.model_validate(entry)
+            public = jwt.PyJWK(published.model_dump(), "RS256")
+        except (ValueError, jwt.PyJWTError):
+            continue
+        yield published.kid, _SigningKey(public, published.endorsements)
+
+
+def _key_id(token: str) -> str:
+    try:
+        header = jwt.get_unverified_header(token)
+    except (jwt.PyJWTError, RecursionError):
+        raise Unauthenticated("the token is malformed") from None
+    if header.get("alg") != "RS256":
+        raise Unauthenticated("the token is not signed with RS256")
+    if not isinstance(key_id := header.get("kid"), str):
+        raise Unauthenticated("the token names no signing key")
+    return key_id
+
+
+class TokenChecker:
+    def __init__(
+        self, session: aiohttp.ClientSession, settings: TeamsSettings, monotonic: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._session = session
+        self._settings = settings
+        self._monotonic = monotonic
+        self._keys: dict[str, _SigningKey] = {}
+        self._stale_at = -math.inf
+        self._next_fetch_at = -math.inf
+        self._fetching = asyncio.Lock()
+
+    async def check(self, authorization: str | None) -> Credential:
+        """Judge an Authorization header alone. The caller must then ask whether the result `covers` the activity."""
+        bearer = _BEARER.fullmatch(authorization or "")
+        if not bearer:
+            raise Unauthenticated("the Authorization header holds no bearer token")
+        token = bearer[1]
+        key = await self._key(_key_id(token))
+        try:
+            claims = jwt.decode(
+                token,
+                key.public,
+                algorithms=["RS256"],
+                issuer=[ISSUER],
+                audience=self._settings.app_id,
+                leeway=CLOCK_SKEW,
+                options={"require": ["exp"], "strict_aud": True},
+            )
+        except jwt.PyJWTError as error:
+            raise Unauthenticated(f"the token is not valid: {error}") from None
+        service_url = next((claims[name] for name in _SERVICE_URL_CLAIMS if name in claims), None)
+        return Credential(service_url if isinstance(service_url, str) else None, key.endorsements)
+
+    async def _key(self, key_id: str) -> _SigningKey:
+        # A caller whose key is known never queues behind someone else's fetch.
+        if key_id not in self._keys or (self._monotonic() >= self._stale_at and not self._fetching.locked()):
+            await self._refresh()
+        if not self._keys:
+            raise KeysUnavailable(f"no signing keys could be fetched from {self._settings.openid_url}")
+        if key_id not in self._keys:
+            raise Unauthenticated("the token is signed with an unknown key")
+        return self._keys[key_id]
+
+    async def _refresh(self) -> None:
+        async with self._fetching:
+            if self._monotonic() < self._next_fetch_at:
+                return
+            if keys := await self._fetch_keys():
+                self._keys = keys
+                self._stale_at = self._monotonic() + KEYS_LIFETIME
+            self._next_fetch_at = self._monotonic() + (FETCH_PAUSE if self._keys else FETCH_PAUSE_WITHOUT_KEYS)
+
+    async def _fetch_keys(self) -> dict[str, _SigningKey]:
+        try:
+            metadata = _Metadata.model_validate_json(await self._get(self._settings.openid_url))
+            keys = dict(_usable_keys(_KeySet.model_validate_json(await self._get(metadata.jwks_uri))))
+        except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
+            log.warning("Could not fetch Teams' signing keys: %s", str(error) or "timed out")
+            return {}
+        if not keys:
+            log.warning("None of Teams' signing keys is usable")
+        return keys
+
+    async def _get(self, url: str) -> bytes:
+        async with self._session.get(url, timeout=TIMEOUT, allow_redirects=False, raise_for_status=True) as response:
+            return await response.read()
