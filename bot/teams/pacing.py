@@ -1,0 +1,53 @@
+"""Keeps calls within Teams' rate limits. Times are seconds on a clock that never goes back."""
+
+from collections import OrderedDict, deque
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    calls: int
+    seconds: float
+
+
+CONVERSATION_LIMITS = (Limit(7, 1), Limit(8, 2), Limit(60, 30), Limit(1800, 3600))
+APP_LIMIT = Limit(50, 1)
+# Teams counts arrivals, and the network can bring two calls closer together than they left.
+MARGIN = 0.1
+
+_MOST_CALLS = max(limit.calls for limit in CONVERSATION_LIMITS)
+_LONGEST_WINDOW = max(limit.seconds for limit in CONVERSATION_LIMITS) + MARGIN
+
+
+def _channel(conversation: str) -> str:
+    """All of a channel's threads share its limits."""
+    return conversation.partition(";messageid=")[0]
+
+
+def _wait(calls: deque[float], limit: Limit, now: float) -> float:
+    if len(calls) < limit.calls:
+        return 0.0
+    return max(0.0, calls[-limit.calls] + limit.seconds + MARGIN - now)
+
+
+class Pacer:
+    def __init__(self, limited: bool = True) -> None:
+        self._limited = limited
+        self._app_calls: deque[float] = deque(maxlen=APP_LIMIT.calls)
+        # Longest idle first, so that forgetting needs no search.
+        self._calls: OrderedDict[str, deque[float]] = OrderedDict()
+
+    def wait(self, conversation: str, now: float) -> float:
+        """Seconds until a call to this conversation may go; 0 if it may go now."""
+        calls = self._calls.get(_channel(conversation), deque())
+        return max(_wait(self._app_calls, APP_LIMIT, now), *(_wait(calls, limit, now) for limit in CONVERSATION_LIMITS))
+
+    def note(self, conversation: str, now: float) -> None:
+        """Count a call, whether or not it worked."""
+        if not self._limited:
+            return
+        channel = _channel(conversation)
+        self._app_calls.append(now)
+        self._calls.setdefault(channel, deque(maxlen=_MOST_CALLS)).append(now)
+        self._calls.move_to_end(channel)
+        while next(iter(self._calls.values()))[-1] + _LONGEST_WINDOW < now:
+            self._calls.popitem(last=False)
