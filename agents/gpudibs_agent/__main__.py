@@ -1,0 +1,3 @@
+from gpudibs_agent.main import main
+
+main()

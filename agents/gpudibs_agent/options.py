@@ -1,0 +1,129 @@
+"""The command line. No error here repeats a value that might be a secret."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+import ipaddress
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from gpudibs_agent.report import HEARTBEAT_SECONDS
+
+_SHORTEST_INTERVAL = 0.01
+_MAX_TOKEN_LENGTH = 1024
+_VISIBLE_ASCII = re.compile(r"[!-~]+")
+
+
+class _BadOption(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Destination:
+    url: SplitResult
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Options:
+    interval_s: float
+    destination: Destination | None  # None with --once
+
+
+def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
+    parser = argparse.ArgumentParser(
+        prog="gpudibs-agent",
+        description="Tells a gpudibs bot who is on this node's GPUs.",
+        epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN.",
+        allow_abbrev=False,  # or `--token SECRET` would be read as a file name, and repeated in the error
+    )
+    parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
+    parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
+    parser.add_argument("--interval", type=_interval, default=1, metavar="SECONDS", help="between samples (default: 1)")
+    parser.add_argument("--once", action="store_true", help="print one report as JSON and send nothing")
+    given, extra = parser.parse_known_args(argv)
+    try:
+        if extra:
+            raise _BadOption(_complaint_about(extra[0]))
+        if given.once:
+            return Options(given.interval, destination=None)
+        return Options(given.interval, Destination(_url(given.url), _token(given.token_file, environ)))
+    except _BadOption as mistake:
+        parser.error(str(mistake))
+
+
+def _complaint_about(argument: str) -> str:
+    name = argument.partition("=")[0]
+    if name == "--token":
+        return "the token is never an argument, where other users could see it: use --token-file or GPUDIBS_TOKEN"
+    return (
+        f"unknown option {name}" if name.startswith("--") else "unexpected argument: only the options above are taken"
+    )
+
+
+def _interval(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not _SHORTEST_INTERVAL <= seconds <= HEARTBEAT_SECONDS:
+        raise argparse.ArgumentTypeError(
+            f"must be a number of seconds from {_SHORTEST_INTERVAL} to {HEARTBEAT_SECONDS}"
+        )
+    return seconds
+
+
+def _url(given: str | None) -> SplitResult:
+    text = (given or "").strip()
+    if not text:
+        raise _BadOption("no URL: give the bot's address with --url or GPUDIBS_URL, or use --once")
+    if not _VISIBLE_ASCII.fullmatch(text):
+        raise _BadOption("the URL must be ASCII, without spaces")
+    try:
+        url = urlsplit(text)
+        host, port = url.hostname or "", url.port
+        host.encode("idna")  # as connecting will; it rejects empty and overlong labels
+    except ValueError:
+        raise _BadOption("the URL's host or port is malformed") from None
+    if url.scheme not in ("http", "https") or not host or port == 0:
+        raise _BadOption("the URL must look like https://HOST or https://HOST:PORT")
+    if "@" in url.netloc or url.query or url.fragment:
+        raise _BadOption("the URL must have no user name, password, query or fragment")
+    if url.scheme == "http" and not _is_loopback(host):
+        raise _BadOption(f"plain http would expose the token on its way to {host}: use https")
+    return url
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _token(file: Path | None, environ: Mapping[str, str]) -> str:
+    source = f"the token file {file}" if file else "GPUDIBS_TOKEN"
+    text = _read_text(file) if file else environ.get("GPUDIBS_TOKEN")
+    if text is None:
+        raise _BadOption("no token: set GPUDIBS_TOKEN or give --token-file (`gpudibs node add NAME` issues one)")
+    token = text.replace("\ufeff", "").strip()
+    if not token:
+        raise _BadOption(f"{source} is empty")
+    if len(token) > _MAX_TOKEN_LENGTH or not _VISIBLE_ASCII.fullmatch(token):
+        raise _BadOption(f"{source} must hold the token alone: one word of ASCII")
+    return token
+
+
+def _read_text(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            raw = stream.read(8 * _MAX_TOKEN_LENGTH)
+    except OSError as failure:
+        raise _BadOption(f"cannot read the token file {file}: {failure.strerror}") from None
+    from_powershell = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return raw.decode("utf-16" if from_powershell else "utf-8", errors="replace")
