@@ -1,0 +1,84 @@
+"""Ages, `computed` and `computing`."""
+
+import ctypes
+
+import pynvml
+import pytest
+
+from tests.support.fake_nvml import idle_process
+
+
+@pytest.fixture
+def activity(observe):
+    def at(now):
+        process = observe(now).gpus[0].processes[0]
+        return process.computed, process.computing
+
+    return at
+
+
+def test_age_counts_from_first_sight_on_each_gpu(nvml, observe, pid):
+    with idle_process() as other:
+        nvml.run(pid, [0, 1])
+        nvml.run(other, [2])
+        observe(100.123456)
+        nvml.run(pid, [3])
+        observe(130.123456)
+        assert [gpu.processes[0].age_s for gpu in observe(160.123456).gpus[:4]] == [60, 60, 60, 30]
+
+
+def test_a_process_that_leaves_and_returns_starts_afresh(nvml, observe, pid):
+    nvml.run(pid, [0])
+    observe(0)
+    nvml.stop(pid)
+    observe(1)
+    nvml.run(pid, [0], busy=False)
+    process = observe(2).gpus[0].processes[0]
+    assert (process.age_s, process.computed, process.computing) == (0, False, None)
+
+
+def test_computing_lapses_after_a_minute_and_computed_never_does(nvml, activity, pid):
+    nvml.run(pid, [0])
+    assert activity(0) == (True, True)
+    nvml.run(pid, [0], busy=False)
+    assert activity(60) == (True, True)
+    assert activity(61) == (True, False)
+
+
+def test_the_blip_of_a_new_context_is_not_work(nvml, activity, pid):
+    nvml.run(pid, [0], mib=518, percent=1)
+    assert activity(0) == (False, None)
+    assert activity(10) == (False, None)
+    nvml.run(pid, [0], mib=518, busy=False)
+    assert activity(20) == (False, False)
+
+
+@pytest.mark.parametrize("percent", [0, 1])
+def test_a_small_job_is_never_called_idle(nvml, activity, pid, percent):
+    nvml.run(pid, [0], mib=710, percent=percent)
+    assert [activity(now)[1] for now in range(0, 100, 10)] == [None, None] + [True] * 8
+
+
+def test_work_on_one_gpu_says_nothing_of_another(nvml, observe, pid):
+    nvml.run(pid, [0])
+    nvml.run(pid, [1], mib=400, busy=False)
+    assert [gpu.processes[0].computed for gpu in observe(0).gpus[:2]] == [True, False]
+
+
+def test_a_gpu_that_cannot_measure_is_healthy_with_computing_unknown(nvml, activity, pid):
+    nvml.run(pid, [0], busy=False)
+    assert activity(0) == (False, False)
+    nvml.fail(pynvml.NVML_ERROR_NOT_SUPPORTED, call="ProcessUtilization")
+    assert activity(10) == (False, None)
+
+
+def test_an_impossible_percentage_is_not_believed(nvml, activity, pid):
+    nvml.run(pid, [0], percent=70000)
+    assert activity(0) == (False, None)
+
+
+def test_utilisation_is_polled_every_ten_seconds_and_only_where_there_are_processes(nvml, observe, library, pid):
+    nvml.run(pid, [0, 1])
+    for now in range(30):
+        observe(now)
+    assert ctypes.c_int.in_dll(library, "fake_utilisation_polls").value == 2 * 3
