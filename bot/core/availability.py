@@ -1,0 +1,57 @@
+"""What `/free` says of a node."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit
+from bot.core.clock import FOREVER, MINUTE
+from bot.core.model import Node
+from bot.core.state import Turn
+from bot.core.usage import Use, allowance, idle_on, uses_on
+
+
+@dataclass(frozen=True)
+class Availability:
+    node: Node
+    uses: list[Use]
+    idle: list[int]
+    promised: set[int]  # idle, but picked for an active reservation
+    available: int
+
+    @property
+    def unpromised(self) -> list[int]:
+        return [index for index in self.idle if index not in self.promised]
+
+
+def availability(turn: Turn, node: Node) -> Availability:
+    uses, idle, active = uses_on(turn, node), idle_on(node), turn.state.active_on(node.name)
+    not_yet_used = sum(reservation.gpus for reservation in active) - sum(use.covered for use in uses)
+    promised = {index for reservation in active for index in reservation.indices if index in idle}
+    return Availability(node, uses, idle, promised, max(0, len(idle) - turn.spare_on(node) - not_yet_used))
+
+
+def available_until(turn: Turn, free: Availability) -> datetime | None:
+    """When a reservation first needs one of the GPUs that are available now."""
+    spans = crowded_spans(turn, free.node, _long_job(turn, free.available), turn.now, FOREVER, FOREVER)
+    return next((begins for begins, _ in spans), None)
+
+
+def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None:
+    slot = first_fit(turn, node, _long_job(turn, 1), turn.now, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
+    return slot.start if slot else None
+
+
+def headroom(turn: Turn, holder: str, node: str) -> int:
+    """How many more GPUs this holder can take on the node without passing their limit."""
+    scope = turn.policy.limit_scope
+    held = sum(
+        use.holder == holder
+        for other in turn.state.nodes_held_by(holder)
+        if other.known and scope(other.name) == scope(node)
+        for use in uses_on(turn, other)
+    )
+    return max(0, allowance(turn, holder, node) - held)
+
+
+def _long_job(turn: Turn, gpus: int) -> Need:
+    return Need(NOBODY, gpus, turn.policy.short_job + MINUTE)

@@ -1,0 +1,76 @@
+"""Whether one holder is over the limit or has the last spare."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
+
+from bot.core.clock import FOREVER
+from bot.core.episodes import Finding, follow, open_episode
+from bot.core.model import Evidence, HeldGpu, Node, Shortage
+from bot.core.notices import NodeNotice
+from bot.core.people import require_admin
+from bot.core.spare import is_short
+from bot.core.state import Turn
+from bot.core.usage import allowance, idle_on, uses_on
+
+
+def judge(turn: Turn, holder: str) -> datetime:
+    """Follow each of this holder's breaches, and say when one can next begin or move on."""
+    nodes = {node.name: node for node in turn.state.nodes_held_by(holder)}
+    held = [
+        HeldGpu(node.name, use.gpu, use.since, use.idle)
+        for node in nodes.values()
+        for use in uses_on(turn, node)
+        if use.holder == holder
+    ]
+    held.sort(key=lambda gpu: gpu.since)
+    due = [when for gpu in held if (when := gpu.since + turn.policy.limit_grace) > turn.now]
+
+    over = _over_limit(turn, holder, nodes, held)
+    due.append(follow(turn, "over_limit", holder, None, over))
+    episode = open_episode(turn, "over_limit", holder, None)
+    between_jobs = episode is not None and episode.absent_since is not None and not episode.cleared
+    told_enough = isinstance(over, Evidence) or between_jobs
+
+    with_episodes = [episode.node for episode in turn.state.episodes.tagged(holder) if episode.node]
+    for name in dict.fromkeys([*nodes, *with_episodes]):
+        node = turn.state.nodes[name]
+        here = tuple(gpu for gpu in held if gpu.node == name)
+        shortage = _blamed_on(turn, holder, node) if here and is_short(turn, node) else None
+        finding: Finding = "absent"
+        if not node.known or (shortage and told_enough):
+            finding = "unknown"
+        elif shortage and shortage.kind == "last_spare":
+            finding = Evidence(here, allowance(turn, holder, name), (name,))
+        elif shortage and not shortage.told and not turn.state.lab.paused:
+            told = turn.state.nodes.put(replace(node, shortage=replace(shortage, told=True)))
+            turn.notices.append(NodeNotice("make_room", (holder,), told))
+        due.append(follow(turn, "last_spare", holder, name, finding))
+    return min(due, default=FOREVER)
+
+
+def set_paused(turn: Turn, admin: str, paused: bool) -> None:
+    require_admin(turn, admin)
+    turn.state.labs.put(replace(turn.state.lab, paused=paused))
+
+
+def _over_limit(turn: Turn, holder: str, nodes: dict[str, Node], held: list[HeldGpu]) -> Finding:
+    by_scope: dict[str | None, list[HeldGpu]] = defaultdict(list)
+    for gpu in held:
+        by_scope[turn.policy.limit_scope(gpu.node)].append(gpu)
+    ripe = turn.now - turn.policy.limit_grace
+    finding: Finding = "absent"
+    for gpus in by_scope.values():
+        allowed = allowance(turn, holder, gpus[0].node)
+        seen = tuple(gpu for gpu in gpus if nodes[gpu.node].known)
+        if sum(gpu.since <= ripe for gpu in seen) > allowed:
+            used = (nodes[name] for name in dict.fromkeys(gpu.node for gpu in seen))
+            return Evidence(seen, allowed, tuple(n.name for n in used if len(idle_on(n)) < turn.spare_on(n)))
+        if sum(gpu.since <= ripe for gpu in gpus) > allowed:
+            finding = "unknown"  # it turns on a silent node, which neither accuses nor clears anyone
+    return finding
+
+
+def _blamed_on(turn: Turn, holder: str, node: Node) -> Shortage | None:
+    shortage = node.shortage
+    return shortage if shortage and shortage.account and turn.state.holder_of(shortage.account) == holder else None

@@ -1,0 +1,255 @@
+"""The records that the rules work on.
+
+A *holder* is a person's id or, for a Unix account that is linked to nobody, `UNLINKED` plus the account's name.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Literal
+
+from bot.core.table import Record
+
+UNLINKED = "unix:"
+
+
+@dataclass(frozen=True, slots=True)
+class Lab(Record):
+    """What there is only one of."""
+
+    id: str = "lab"
+    paused: bool = False
+    last_reservation: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Person(Record):
+    id: str
+    name: str
+    address: str  # how the chat service reaches them
+    sign_in: str | None = None
+    guest: bool = False
+    member: bool = True
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Link(Record):
+    account: str
+    person: str
+
+    @property
+    def key(self) -> str:
+        return self.account
+
+    @property
+    def tags(self) -> Iterable[str]:
+        return (self.person,)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit(Record):
+    """Where an account last let go of a GPU."""
+
+    account: str
+    node: str
+    left_at: datetime
+
+    @property
+    def key(self) -> str:
+        return self.account
+
+
+@dataclass(frozen=True, slots=True)
+class Gpu:
+    index: int
+    uuid: str | None
+    model: str | None
+    fault: str | None = None
+    faulty_since: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    """One account's presence on one GPU. It is remembered briefly after `left_at`, in case it resumes."""
+
+    gpu: int
+    account: str | None  # None: owner unknown
+    since: datetime
+    pids: tuple[int, ...]
+    idle: bool
+    maybe_older: bool = False  # the account was also there before an outage, perhaps without a break
+    left_at: datetime | None = None
+
+
+NoBlame = Literal["unknown_owner", "unknown_order", "fault"]
+
+
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    """A node's lack of spare GPUs, with who is to be told, which is decided once."""
+
+    since: datetime
+    kind: Literal["last_spare", "make_room", "no_spare", "nobody"]
+    account: str | None = None
+    cause: NoBlame | None = None
+    told: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Node(Record):
+    name: str
+    token_hash: str
+    unknown_since: datetime | None
+    heard_at: datetime | None = None  # the last good report; FOREVER for a simulated node that keeps reporting
+    problem: str | None = None
+    reported_down: bool = False
+    gpus: tuple[Gpu, ...] = ()
+    holdings: tuple[Holding, ...] = ()
+    shortage: Shortage | None = None
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    @property
+    def tags(self) -> Iterable[str]:
+        return {holding.account for holding in self.holdings if holding.account}
+
+    @property
+    def known(self) -> bool:
+        return self.unknown_since is None
+
+    @property
+    def healthy(self) -> list[int]:
+        return [gpu.index for gpu in self.gpus if gpu.fault is None]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What someone asked for. At most one of `start`, `at_once` and `after` is set."""
+
+    gpus: int
+    length: timedelta
+    node: str | None = None
+    start: datetime | None = None
+    at_once: bool = False
+    until: datetime | None = None  # with `at_once`: a fixed end, which outranks `length`
+    after: datetime | None = None
+    note: str = ""
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    SCHEDULED = "scheduled"
+    ACTIVE = "active"
+    ENDED = "ended"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    node: str
+    gpus: int
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation(Record):
+    number: int
+    owner: str
+    request: Request
+    asked_at: datetime
+    status: Status
+    slot: Slot | None = None
+    indices: tuple[int, ...] = ()
+    short_notice: bool = False
+    depends_on_jobs: bool = False
+    start_told: bool = False
+    card: str | None = None  # the card whose button made it, so that a second click can be recognised
+    approved_by: str | None = None
+    closed_by: str | None = None  # None: it ran its course, or lapsed
+    reason: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"R{self.number}"
+
+    @property
+    def tags(self) -> Iterable[str]:
+        yield f"of {self.owner}"
+        if self.slot:
+            yield f"on {self.slot.node}"
+            yield f"{self.status} on {self.slot.node}"
+
+    @property
+    def live(self) -> bool:
+        return self.status not in (Status.ENDED, Status.CANCELLED)
+
+    @property
+    def gpus(self) -> int:
+        return (self.slot or self.request).gpus
+
+    @property
+    def placed(self) -> Slot:
+        assert self.slot is not None
+        return self.slot
+
+
+Rule = Literal["over_limit", "last_spare"]
+
+
+@dataclass(frozen=True, slots=True)
+class HeldGpu:
+    node: str
+    gpu: int
+    since: datetime
+    idle: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    held: tuple[HeldGpu, ...]  # oldest first
+    allowance: int
+    short_of_spares: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Episode(Record):
+    """One holder's breach of one rule, from the first DM until it has been absent for an hour."""
+
+    id: str
+    rule: Rule
+    holder: str
+    node: str | None
+    opened_at: datetime
+    evidence: Evidence
+    told_at: datetime | None = None
+    reminded_at: datetime | None = None
+    escalated_at: datetime | None = None
+    snoozed_until: datetime | None = None
+    contested: bool = False
+    absent_since: datetime | None = None
+    cleared: bool = False  # absent for longer than the gap between two jobs of a loop
+    closed_at: datetime | None = None
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+    @property
+    def tags(self) -> Iterable[str]:
+        return (self.holder,)
+
+    @property
+    def live(self) -> bool:
+        return self.closed_at is None

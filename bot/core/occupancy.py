@@ -1,0 +1,133 @@
+"""From a node's report to who holds each of its GPUs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from bot.core.clock import FOREVER, MINUTE
+from bot.core.model import Gpu, Holding, Node, Visit
+from bot.core.state import Turn
+
+HOLDING_GAP = MINUTE
+STRAY_BELOW_MIB = 1536
+UNEXPLAINED_ABOVE_MIB = 1024
+
+
+class ProcessReading(Protocol):
+    @property
+    def pid(self) -> int: ...
+    @property
+    def user(self) -> str | None: ...
+    @property
+    def mib(self) -> int | None: ...
+    @property
+    def age_s(self) -> float: ...
+    @property
+    def computed(self) -> bool: ...
+    @property
+    def computing(self) -> bool | None: ...
+    @property
+    def display(self) -> bool: ...
+
+
+class GpuReading(Protocol):
+    @property
+    def index(self) -> int: ...
+    @property
+    def uuid(self) -> str | None: ...
+    @property
+    def model(self) -> str | None: ...
+    @property
+    def used_mib(self) -> int | None: ...
+    @property
+    def problem(self) -> str | None: ...
+    @property
+    def processes(self) -> Sequence[ProcessReading]: ...
+
+
+class Reading(Protocol):
+    """The part of an agent's report that the rules use."""
+
+    @property
+    def problem(self) -> str | None: ...
+    @property
+    def gpus(self) -> Sequence[GpuReading]: ...
+
+
+def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
+    """The node as `reading` shows it. A `steady` reading holds until the next, as if it were sent without pause."""
+    now = turn.now
+    heard_at = min(node.heard_at, now) if node.heard_at else None
+    if reading.problem or not reading.gpus:
+        problem = reading.problem or "the agent sees no GPUs"
+        return replace(node, problem=problem, heard_at=heard_at, unknown_since=node.unknown_since or now)
+
+    faulty_since = {gpu.index: gpu.faulty_since for gpu in node.gpus}
+    gpus = tuple(
+        Gpu(gpu.index, gpu.uuid, gpu.model, gpu.problem, (faulty_since.get(gpu.index) or now) if gpu.problem else None)
+        for gpu in sorted(reading.gpus, key=lambda gpu: gpu.index)
+    )
+    before = {(holding.gpu, holding.account): holding for holding in node.holdings}
+    holdings = [
+        _holding(node, before.pop(place, None), place, processes, now, heard_at)
+        for place, processes in _processes_that_count(turn, reading).items()
+    ]
+    for gone in before.values():
+        if gone.left_at is None:
+            left_at = now if node.known else heard_at or now
+            gone = replace(gone, left_at=left_at)
+            if gone.account:
+                turn.state.visits.put(Visit(gone.account, node.name, left_at))
+        holdings.append(gone)
+    holdings.sort(key=lambda holding: (holding.since, holding.gpu, holding.account or ""))
+    heard_at = FOREVER if steady else now
+    return replace(node, gpus=gpus, holdings=tuple(holdings), heard_at=heard_at, unknown_since=None, problem=None)
+
+
+def _processes_that_count(turn: Turn, reading: Reading) -> dict[tuple[int, str | None], list[ProcessReading]]:
+    """By GPU and account. Memory that no process explains is an unknown owner with no processes."""
+    gpus_per_pid = Counter(pid for gpu in reading.gpus for pid in {process.pid for process in gpu.processes})
+    found: dict[tuple[int, str | None], list[ProcessReading]] = defaultdict(list)
+    for gpu in reading.gpus:
+        if gpu.problem:
+            continue
+        for process in gpu.processes:
+            if process.display or process.user in turn.policy.ignore_users:
+                continue
+            if gpus_per_pid[process.pid] == 1 or process.computed or (process.mib or 0) >= STRAY_BELOW_MIB:
+                found[gpu.index, process.user].append(process)
+            elif process.mib is None:  # perhaps a stray context, perhaps not: neither free nor guilty
+                found[gpu.index, None].append(process)
+        if (gpu.used_mib or 0) - sum(process.mib or 0 for process in gpu.processes) > UNEXPLAINED_ABOVE_MIB:
+            found.setdefault((gpu.index, None), [])
+    return found
+
+
+def _holding(
+    node: Node,
+    earlier: Holding | None,
+    place: tuple[int, str | None],
+    processes: list[ProcessReading],
+    now: datetime,
+    heard_at: datetime | None,
+) -> Holding:
+    pids = tuple(sorted(process.pid for process in processes))
+    idle = bool(processes) and all(process.computing is False for process in processes)
+    since = now - timedelta(seconds=max((process.age_s for process in processes), default=0))
+    if heard_at and since < heard_at:
+        # The process was there at the last report, but as a stray context: the holding is younger than it is.
+        since = now if node.known else heard_at
+    if earlier:
+        unbroken = earlier.left_at is None and (node.known or not set(pids).isdisjoint(earlier.pids))
+        if unbroken or since - (earlier.left_at or heard_at or now) < HOLDING_GAP:
+            return Holding(*place, earlier.since, pids, idle, earlier.maybe_older)
+    return Holding(*place, since, pids, idle, maybe_older=earlier is not None and not node.known)
+
+
+def forget_departed(turn: Turn, node: Node) -> tuple[Node, datetime]:
+    """Drop the holdings that can no longer resume, and say when the next one lapses."""
+    kept = tuple(h for h in node.holdings if h.left_at is None or turn.now < h.left_at + HOLDING_GAP)
+    lapses = [holding.left_at + HOLDING_GAP for holding in kept if holding.left_at]
+    return replace(node, holdings=kept), min(lapses, default=FOREVER)

@@ -1,0 +1,58 @@
+"""A lab's rules. Each field is a key of the settings file, and its metadata gives the bounds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from bot.core.clock import DAY, HOUR, MINUTE, QuietHours
+
+SMALLEST_NODE_WITH_A_SPARE = 4
+_UP_TO_A_MONTH = {"ge": timedelta(), "le": 31 * DAY}
+_UP_TO_TEN_YEARS = {"ge": MINUTE, "le": 3660 * DAY}
+
+
+@dataclass(frozen=True)
+class NodePolicy:
+    spare_gpus: int | None = field(default=None, metadata={"ge": 0})
+
+
+@dataclass(frozen=True)
+class Policy:
+    timezone: ZoneInfo
+    admins: frozenset[str] = frozenset()
+    email_domains: frozenset[str] = frozenset()
+    accounts: Mapping[str, str] = field(default_factory=dict)
+    ignore_users: frozenset[str] = frozenset()
+    max_gpus: int = field(default=4, metadata={"ge": 1})
+    limit_per: Literal["cluster", "node"] = "cluster"
+    spare_gpus: int = field(default=1, metadata={"ge": 0})
+    short_job: timedelta = field(default=10 * MINUTE, metadata=_UP_TO_A_MONTH)
+    limit_grace: timedelta = field(default=2 * MINUTE, metadata=_UP_TO_A_MONTH)
+    notice: timedelta = field(default=3 * HOUR, metadata=_UP_TO_A_MONTH)
+    announce_above: float = field(default=4, metadata={"ge": 0})
+    answer_within: timedelta = field(default=2 * HOUR, metadata={"ge": MINUTE, "le": 31 * DAY})
+    quiet_hours: QuietHours = field(default=QuietHours(time(22), time(8)))
+    stale_after: timedelta = field(default=MINUTE, metadata={"ge": timedelta(seconds=20), "le": DAY})
+    max_length: timedelta = field(default=7 * DAY, metadata=_UP_TO_TEN_YEARS)
+    horizon: timedelta = field(default=30 * DAY, metadata=_UP_TO_TEN_YEARS)
+    max_booked: float = field(default=672, metadata={"gt": 0})
+    commands_per_minute: int = field(default=30, metadata={"ge": 1})
+    nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
+
+    def spare_on(self, node: str, installed_gpus: int) -> int:
+        override = self.nodes[node].spare_gpus if node in self.nodes else None
+        if override is not None:
+            return override
+        return self.spare_gpus if installed_gpus >= SMALLEST_NODE_WITH_A_SPARE else 0
+
+    def limit_scope(self, node: str | None) -> str | None:
+        """GPUs on nodes of the same scope add up towards `max_gpus`."""
+        return node if self.limit_per == "node" else None
+
+    def is_large(self, gpus: int, length: timedelta) -> bool:
+        return gpus * length / HOUR > self.announce_above
+
+    def after_waking(self, moment: datetime, length: timedelta = timedelta()) -> datetime:
+        return self.quiet_hours.after_waking(moment, length, self.timezone)

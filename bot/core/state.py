@@ -1,0 +1,83 @@
+"""Everything that the rules know, and one turn of deciding on a draft of it."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from bot.core.clock import floor_minute
+from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Reservation, Status, Visit
+from bot.core.notices import Notice
+from bot.core.policy import Policy
+from bot.core.table import Table, Tables
+
+
+def name_order(name: str) -> str:
+    """A sort key that puts olvi-2 before olvi-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)
+
+
+@dataclass(frozen=True)
+class State(Tables):
+    labs: Table[Lab]
+    people: Table[Person]
+    links: Table[Link]
+    visits: Table[Visit]
+    nodes: Table[Node]
+    reservations: Table[Reservation]
+    episodes: Table[Episode]
+
+    @property
+    def lab(self) -> Lab:
+        return self.labs.get("lab") or Lab()
+
+    def member(self, person_id: str) -> Person | None:
+        person = self.people.get(person_id)
+        return person if person and person.member else None
+
+    def holder_of(self, account: str) -> str:
+        link = self.links.get(account)
+        return link.person if link else UNLINKED + account
+
+    def accounts_of(self, holder: str) -> list[str]:
+        if holder.startswith(UNLINKED):
+            account = holder.removeprefix(UNLINKED)
+            return [] if self.links.get(account) else [account]
+        return sorted(link.account for link in self.links.tagged(holder))
+
+    def nodes_in_order(self) -> list[Node]:
+        return sorted(self.nodes, key=lambda node: name_order(node.name))
+
+    def nodes_held_by(self, holder: str) -> list[Node]:
+        found = {node.name: node for account in self.accounts_of(holder) for node in self.nodes.tagged(account)}
+        return [found[name] for name in sorted(found, key=name_order)]
+
+    def reservations_of(self, owner: str) -> list[Reservation]:
+        return self.reservations.tagged(f"of {owner}")
+
+    def reservations_on(self, node: str) -> list[Reservation]:
+        return self.reservations.tagged(f"on {node}")
+
+    def active_on(self, node: str) -> list[Reservation]:
+        return sorted(self.reservations.tagged(f"{Status.ACTIVE} on {node}"), key=lambda r: r.number)
+
+
+@dataclass
+class Turn:
+    """The rules write to the draft `state` and to `notices`. Nothing is real until the engine commits it."""
+
+    policy: Policy
+    state: State
+    now: datetime
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def admins(self) -> tuple[str, ...]:
+        return tuple(sorted(admin for admin in self.policy.admins if self.state.member(admin)))
+
+    @cached_property
+    def notice_ends(self) -> datetime:
+        return self.policy.after_waking(floor_minute(self.now), self.policy.notice)
+
+    def spare_on(self, node: Node) -> int:
+        return self.policy.spare_on(node.name, len(node.gpus))

@@ -1,0 +1,101 @@
+"""Indexed collections of frozen records, with drafts that leave the original untouched."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Generic, Self, TypeVar
+
+
+class Record:
+    __slots__ = ()
+
+    @property
+    def key(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def tags(self) -> Iterable[str]:
+        """The values under which `Table.tagged` finds this record."""
+        return ()
+
+    @property
+    def live(self) -> bool:
+        """A record that is no longer live is history: stored, but not held in memory."""
+        return True
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Table(Generic[R]):
+    """A draft reads through to its base, and lists what was done to it in `changes` (None: removed)."""
+
+    def __init__(self, base: "Table[R] | None" = None) -> None:
+        self.changes: dict[str, R | None] = {}
+        self._base = base
+        self._rows: dict[str, R] = {}
+        self._tagged: dict[str, dict[str, R]] = {}
+
+    def get(self, key: str) -> R | None:
+        if self._base is None or key in self.changes:
+            return self._rows.get(key)
+        return self._base.get(key)
+
+    def __getitem__(self, key: str) -> R:
+        row = self.get(key)
+        if row is None:
+            raise KeyError(key)
+        return row
+
+    def __iter__(self) -> Iterator[R]:
+        inherited = [] if self._base is None else [row for row in self._base if row.key not in self.changes]
+        return iter([*inherited, *self._rows.values()])
+
+    def tagged(self, tag: str) -> list[R]:
+        inherited = {} if self._base is None else self._base._tagged.get(tag, {})
+        kept = [row for key, row in inherited.items() if key not in self.changes]
+        return [*kept, *self._tagged.get(tag, {}).values()]
+
+    def put(self, row: R) -> R:
+        if row != self.get(row.key):
+            self._set(row.key, row)
+        return row
+
+    def remove(self, key: str) -> None:
+        if self.get(key) is not None:
+            self._set(key, None)
+
+    def adopt(self, draft: "Table[R]") -> None:
+        for key, row in draft.changes.items():
+            self._set(key, row)
+
+    def _set(self, key: str, row: R | None) -> None:
+        if self._base is not None:
+            self.changes[key] = row
+        if old := self._rows.pop(key, None):
+            for tag in set(old.tags):
+                del self._tagged[tag][key]
+                if not self._tagged[tag]:
+                    del self._tagged[tag]
+        if row is not None and row.live:
+            self._rows[key] = row
+            for tag in row.tags:
+                self._tagged.setdefault(tag, {})[key] = row
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Tables that are drafted and adopted together."""
+
+    def named(self) -> dict[str, Table[Any]]:
+        return vars(self)
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(*(Table() for _ in fields(cls)))
+
+    def draft(self) -> Self:
+        return type(self)(*(Table(table) for table in self.named().values()))
+
+    def adopt(self, draft: Self) -> None:
+        for table, drafted in zip(self.named().values(), draft.named().values(), strict=True):
+            table.adopt(drafted)

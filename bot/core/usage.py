@@ -1,0 +1,65 @@
+"""A node's holdings as people's use, set against their reservations."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core.model import Node, Status
+from bot.core.state import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One holder on one GPU, however many accounts and processes."""
+
+    gpu: int
+    holder: str | None
+    account: str | None
+    since: datetime
+    idle: bool
+    covered: bool
+    maybe_older: bool
+
+
+def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
+    """Oldest first. For a node that is not `known`, this is the last that was seen."""
+    cover: Counter[str | None] = Counter()
+    for reservation in turn.state.active_on(node.name):
+        cover[reservation.owner] += reservation.gpus
+    uses: dict[tuple[int, str | None], Use] = {}
+    for held in node.holdings:
+        holder = turn.state.holder_of(held.account) if held.account else None
+        if (held.gpu, holder) not in uses and (departed_too or held.left_at is None):
+            uses[held.gpu, holder] = Use(
+                held.gpu, holder, held.account, held.since, held.idle, cover[holder] > 0, held.maybe_older
+            )
+            cover[holder] -= 1
+    return list(uses.values())
+
+
+def idle_on(node: Node) -> list[int]:
+    held = {holding.gpu for holding in node.holdings if holding.left_at is None}
+    return [index for index in node.healthy if index not in held]
+
+
+def allowance(turn: Turn, holder: str, node: str | None) -> int:
+    """How many GPUs this holder may have now, on the nodes whose use adds up with `node`'s."""
+    scope = turn.policy.limit_scope
+    reserved = sum(
+        reservation.gpus
+        for reservation in turn.state.reservations_of(holder)
+        if reservation.status is Status.ACTIVE and scope(reservation.placed.node) == scope(node)
+    )
+    return max(turn.policy.max_gpus, reserved)
+
+
+def last_node_of(turn: Turn, holder: str) -> str | None:
+    state = turn.state
+    held = [
+        (use.since, node.name)
+        for node in state.nodes_held_by(holder)
+        for use in uses_on(turn, node)
+        if use.holder == holder
+    ]
+    left = [(visit.left_at, visit.node) for visit in map(state.visits.get, state.accounts_of(holder)) if visit]
+    return max(held or left)[1] if held or left else None
