@@ -1,0 +1,43 @@
+"""Typed text before it is parsed, and the error for text that cannot be."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+MAX_COMMAND_CHARS = 1000
+MAX_NOTE_CHARS = 200
+
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff]"
+)
+_PATH = re.compile(r"/(?:[^\s/]*/|(?:data|home|scratch|mnt|tmp|opt|usr|var|etc|dev)\b|\W|$)")
+
+
+class Misread(Exception):
+    """Text that is not understood beyond doubt. `fixes` are whole commands that it may have meant."""
+
+    def __init__(self, cause: str, fixes: Iterable[str] = ()) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fixes = tuple(fixes)
+
+
+def tidy(text: str) -> str:
+    """One line, without the odd spaces and invisible marks that editors and chat clients add."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split()).strip("` ")
+
+
+def is_for_the_bot(post: str) -> bool:
+    """Whether a channel post with no mention is a command. `/data is full` is chatter."""
+    start = tidy(post[:MAX_COMMAND_CHARS])
+    return start.startswith("/") and not _PATH.match(start)
+
+
+def quoted(text: str) -> str:
+    return f"“{text if len(text) <= 40 else text[:39] + '…'}”"
+
+
+def within_note_limit(text: str) -> str:
+    if len(text) > MAX_NOTE_CHARS:
+        raise Misread(f"That text has {len(text)} characters. The most I keep is {MAX_NOTE_CHARS}.")
+    return text

@@ -1,0 +1,68 @@
+"""A message before any channel draws it. All strings in a view are plain text, never markup."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["plain", "good", "warning"]
+GpuState = Literal["idle", "reserved", "held", "faulty"]
+GPU_MARKS: dict[GpuState, str] = {"idle": "○", "reserved": "◐", "held": "●", "faulty": "✕"}
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    style: Literal["plain", "quiet", "heading", "code"] = "plain"
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+    mention: str | None = None  # the id of the person whom `value` names
+
+
+@dataclass(frozen=True)
+class GpuStrip:
+    gpus: tuple[tuple[int, GpuState], ...]
+
+
+Block = Line | Fact | GpuStrip
+
+
+@dataclass(frozen=True)
+class Button:
+    """Pressing it is the same as typing `command`, followed by the answer to `asks` if there is one."""
+
+    title: str
+    command: str
+    asks: str | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    blocks: tuple[Block, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    tone: Tone = "plain"
+
+    @property
+    def mentions(self) -> list[str]:
+        return [block.mention for block in self.blocks if isinstance(block, Fact) and block.mention]
+
+    def as_text(self) -> str:
+        lines = [self.title]
+        for block in self.blocks:
+            match block:
+                case Line():
+                    lines.append(block.text)
+                case Fact():
+                    lines.append(f"{block.label}: {block.value}")
+                case GpuStrip():
+                    lines.append(" ".join(f"{GPU_MARKS[state]}{index}" for index, state in block.gpus))
+        return "\n".join([*lines, *(f"[{button.title}] {button.command}" for button in self.buttons)])
+
+
+def view(title: str, *parts: Block | Button | str | None, tone: Tone = "plain") -> View:
+    """Strings become lines, and parts that are None are left out."""
+    blocks = (Line(part) if isinstance(part, str) else part for part in parts if part and not isinstance(part, Button))
+    return View(title, tuple(blocks), tuple(part for part in parts if isinstance(part, Button)), tone)

@@ -1,0 +1,100 @@
+"""The answer to /free."""
+
+from collections import defaultdict
+
+from bot.chat.views import Block, Fact, GpuState, GpuStrip, Line, View, view
+from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, gpus, indices, named_gpus, paste_line
+from bot.core.availability import Availability, available_until, headroom, next_opening
+from bot.core.model import Node
+from bot.core.usage import Use
+
+MOST_NODES = 4
+
+
+def free(voice: Voice, found: list[Availability], asker: str) -> View:
+    if not found:
+        return view("No nodes yet", "An admin adds one with: gpudibs node add NAME")
+    if len(found) == 1:
+        return view(
+            _headline(voice, found[0]), *_details(voice, found[0], asker), tone="good" if _usable(found[0]) else "plain"
+        )
+    total = sum(map(_usable, found))
+    shown = found if len(found) <= MOST_NODES else sorted(found, key=_usable, reverse=True)[:MOST_NODES]
+    blocks: list[Block | None] = []
+    for node in shown:
+        blocks += [Line(_headline(voice, node), "heading"), *_details(voice, node, asker)]
+    title = f"{gpus(total)} available" if total else "No GPUs known to be available"
+    return view(title, *blocks, and_more(len(found), MOST_NODES), tone="good" if total else "plain")
+
+
+def _usable(node: Availability) -> int:
+    return node.available if node.node.known else 0
+
+
+def _headline(voice: Voice, free: Availability) -> str:
+    node = free.node
+    if node.unknown_since is None:
+        return f"{node.name}: {gpus(free.available) if free.available else 'nothing'} available"
+    if node.heard_at or node.problem:
+        return f"{node.name}: unknown since {voice.at(node.unknown_since)}"
+    return f"{node.name}: has not reported yet"
+
+
+def _details(voice: Voice, free: Availability, asker: str) -> list[Block | None]:
+    node = free.node
+    if not node.known:
+        return [Line(f"Its GPUs can't be read: {node.problem}" if node.problem else "Its agent is silent.", "quiet")]
+    holders = _holders(voice, free)
+    return [
+        GpuStrip(tuple((gpu.index, _state(free, gpu.index)) for gpu in node.gpus)),
+        Fact("Idle", _idle(voice, free)),
+        *holders[:MOST_ROWS],
+        and_more(len(holders)),
+        *(Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus[:MOST_ROWS] if gpu.fault),
+        *(_invitation(voice, free, asker) if free.available else [Line(_outlook(voice, node))]),
+    ]
+
+
+def _state(free: Availability, index: int) -> GpuState:
+    if index in free.idle:
+        return "reserved" if index in free.promised else "idle"
+    return "held" if index in free.node.healthy else "faulty"
+
+
+def _idle(voice: Voice, free: Availability) -> str:
+    spare = min(voice.turn.spare_on(free.node), len(free.unpromised))
+    kept = [f"{len(free.promised)} reserved"] * bool(free.promised) + [f"{spare} kept spare"] * bool(spare)
+    return (indices(free.idle) or "none") + (f" ({', '.join(kept)})" if kept else "")
+
+
+def _holders(voice: Voice, free: Availability) -> list[Fact]:
+    unreserved: dict[str | None, list[Use]] = defaultdict(list)
+    for use in free.uses:
+        if not use.covered:
+            unreserved[use.holder].append(use)
+    facts = []
+    for reservation in voice.turn.state.active_on(free.node.name):
+        which = indices(reservation.indices) or gpus(reservation.gpus)
+        facts.append(
+            Fact(voice.name(reservation.owner), f"{which} · {reservation.key} until {voice.at(reservation.placed.end)}")
+        )
+    for holder, uses in unreserved.items():
+        facts.append(Fact(voice.name(holder), f"{indices(use.gpu for use in uses)} · for {voice.age(uses[0].since)}"))
+    return facts
+
+
+def _invitation(voice: Voice, free: Availability, asker: str) -> list[Block]:
+    until = available_until(voice.turn, free)
+    lasts = f"until {voice.at(until)}, when a reservation starts" if until else "with no reservation in the way"
+    yours = free.unpromised[: min(free.available, headroom(voice.turn, asker, free.node.name))]
+    if not yours:
+        return [Line(f"Available {lasts}. You are at your limit.")]
+    return [Line(f"Available {lasts}. To use {named_gpus(yours)}:"), paste_line(free.node, yours)]
+
+
+def _outlook(voice: Voice, node: Node) -> str:
+    if surely := next_opening(voice.turn, node, jobs_go_on=True):
+        return f"Next available {voice.at(surely)}, or sooner if a job ends."
+    if bookable := next_opening(voice.turn, node, jobs_go_on=False):
+        return f"Available when a running job ends. You can reserve from {voice.at(bookable)}."
+    return "Nothing can be reserved here at present."

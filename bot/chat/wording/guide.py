@@ -1,0 +1,59 @@
+"""Help, the rules and the welcome."""
+
+from bot.chat.lengths import show_length
+from bot.chat.views import Button, Fact, Line, View, view
+from bot.chat.wording.voice import Voice, gpus
+
+_NO_REPLY = Line("No reply, no booking. If I say nothing, mention me or send me a direct message.", "quiet")
+
+
+def help_page(commands: list[tuple[str, str]]) -> View:
+    return view(
+        "What you can ask me",
+        *(Fact(example, summary) for example, summary in commands),
+        Line("More ways to reserve", "heading"),
+        Line("/reserve 2 gpus 90 min now\n/reserve 4 gpus 6h tomorrow 9am for ICML\n/reserve 1 gpu 6pm-2am", "code"),
+        _NO_REPLY,
+    )
+
+
+def rules(voice: Voice) -> View:
+    policy = voice.turn.policy
+    quiet = policy.quiet_hours
+    scope = "on each node" if policy.limit_per == "node" else "over all nodes"
+    nights = (
+        "" if quiet.begin == quiet.end else f" {quiet.begin:%H:%M}–{quiet.end:%H:%M} ({policy.timezone}) doesn't count."
+    )
+    spares = {voice.turn.spare_on(node) for node in voice.turn.state.nodes if node.gpus} or {policy.spare_gpus}
+    spare = gpus(max(spares)) if len(spares) == 1 else f"up to {gpus(max(spares))}"
+    return view(
+        "The lab's rules",
+        Fact("Limit", f"At most {gpus(policy.max_gpus)} at once, {scope}. Reserve more, and {voice.admins()} decides."),
+        Fact("Spare", f"A job longer than {show_length(policy.short_job)} leaves {spare} idle on its node.")
+        if max(spares)
+        else None,
+        Fact("Notice", f"Reserve over {policy.announce_above:g} GPU-hours {show_length(policy.notice)} ahead.{nights}"),
+        Fact(
+            "Booking",
+            f"Up to {show_length(policy.max_length)} long and {show_length(policy.horizon)} ahead, "
+            f"and {policy.max_booked:g} GPU-hours in all. Running without a reservation is allowed.",
+        ),
+        Fact(
+            "Breaches",
+            "You get one private message, then one reminder. After that the admins hear. I never stop a job.",
+        ),
+        Line("An admin has paused messages about breaches.", "quiet") if voice.turn.state.lab.paused else None,
+    )
+
+
+def welcome() -> View:
+    return view(
+        "Hello! I keep track of the lab's GPUs",
+        Fact("/free", "See which GPUs you can use now"),
+        Fact("/reserve 4 gpus 6h", "Book them, and tell the lab"),
+        "I never stop a job. If you follow the rules, you only hear from me about your own reservations.",
+        _NO_REPLY,
+        Button("What's free?", "/free"),
+        Button("Rules", "/rules"),
+        Button("Help", "/help"),
+    )
