@@ -1,0 +1,53 @@
+"""Wakes the engine when something falls due. What then happens is decided from the state, never by the timer."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from bot.core.clock import FOREVER, MINUTE
+from bot.engine.writer import Writer
+
+log = logging.getLogger(__name__)
+
+_RETRY = timedelta(seconds=5)
+
+
+@asynccontextmanager
+async def alarm(engine: Writer) -> AsyncIterator[None]:
+    # APScheduler's default drops a job that is a second late.
+    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "max_instances": 10})
+    set_for = FOREVER
+
+    def set_alarm(not_within: timedelta = timedelta()) -> None:
+        nonlocal set_for
+        if engine.agenda.next_due < set_for:
+            set_for = engine.agenda.next_due
+            # A minute at most, so that a jump of the clock cannot delay anything for long.
+            wait = min(max(set_for - engine.clock(), not_within), MINUTE)
+            scheduler.add_job(ring, "date", run_date=datetime.now(UTC) + wait, id="due", replace_existing=True)
+
+    async def ring() -> None:
+        nonlocal set_for
+        failed = False
+        try:
+            await engine.catch_up()
+        except Exception:
+            log.exception("Could not act on what is due; trying again shortly")
+            failed = True
+        set_for = FOREVER
+        set_alarm(_RETRY * failed)
+
+    def on_commit(_: object) -> None:
+        set_alarm()
+
+    scheduler.start()
+    engine.listeners.append(on_commit)
+    set_alarm()
+    try:
+        yield
+    finally:
+        engine.listeners.remove(on_commit)
+        scheduler.shutdown(wait=False)

@@ -1,0 +1,150 @@
+"""The events that every interface brings: a command, a report, a roster, a delivery."""
+
+import logging
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from bot.chat.commands import Answer, Ask, perform
+from bot.chat.text import Misread
+from bot.chat.views import View
+from bot.chat.wording import refusals as no
+from bot.chat.wording.reservations import not_linked
+from bot.chat.wording.voice import Voice
+from bot.core.clock import DAY, FOREVER
+from bot.core.model import Person
+from bot.core.occupancy import Reading, observe
+from bot.core.people import set_roster
+from bot.core.policy import Policy
+from bot.core.refusals import Refusal
+from bot.engine.mail import Address, Desk, Message, Place
+from bot.engine.nodes import issue_token
+from bot.engine.store import Store
+from bot.engine.throttle import Throttle
+from bot.engine.writer import Clock, Writer
+from storage.database import StorageError
+
+log = logging.getLogger(__name__)
+
+RECEIPTS_LAST = 2 * DAY
+_RECEIPTS_IN_MEMORY = 10_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a command came from."""
+
+    origin: Place
+    receipt: str | None = None  # the same for each delivery of the same message
+    in_channel: bool = False  # said aloud in the lab's channel, where an announcement can be the answer
+    shows_title: bool = False  # the caller shows the answer's title, so an answer with no more to it is not sent
+
+
+class Engine(Writer):
+    def __init__(self, store: Store, policy: Policy, clock: Clock) -> None:
+        super().__init__(store, policy, clock)
+        self._throttle = Throttle(policy.commands_per_minute)
+        self._receipts: OrderedDict[str, None] = OrderedDict()
+
+    async def ask(self, ask: Ask, source: Source) -> Answer | None:
+        """Carry out a command and queue its answer. None if it was a repeat, or one of a flood."""
+        if source.receipt and self._is_repeat(source.receipt):
+            return None
+        admitted = self._throttle.admit(ask.person, self.clock())
+        if admitted == "ignore":
+            return None
+        if admitted == "warn":
+            return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
+        try:
+            return await self.write(lambda desk: _perform(desk, ask, source))
+        except _Refused as refusal:
+            return await self._refuse(ask, source, refusal.view)
+        except StorageError as error:
+            log.error("A command was turned down: %s", error)
+            return await self._refuse(ask, source, no.not_saved())
+
+    async def report(self, name: str, reading: Reading, *, steady: bool = False) -> None:
+        def decide(desk: Desk) -> None:
+            node = desk.turn.state.nodes[name]
+            seen = observe(desk.turn, node, reading, steady=steady)
+            later = node.heard_at and seen.heard_at and node.heard_at <= seen.heard_at < FOREVER
+            if later and replace(seen, heard_at=node.heard_at) == node:
+                self.state.nodes.put(seen)  # a heartbeat, which touches no table
+            else:
+                desk.turn.state.nodes.put(seen)
+
+        await self.write(decide)
+
+    async def add_node(self, name: str, *, replace_token: bool = False) -> str:
+        # Without catching up, since this also runs while the server is down, when no node could have reported.
+        return await self.write(lambda desk: issue_token(desk.turn, name, replace_token=replace_token), catch_up=False)
+
+    async def set_roster(self, members: Iterable[Person]) -> None:
+        await self.write(lambda desk: set_roster(desk.turn, members))
+
+    async def say_once(self, name: str, within: timedelta, kind: str, to: str, view: View, origin: Place) -> None:
+        await self.write(lambda desk: desk.first_time(name, within) and desk.send(kind, to, view, origin=origin))
+
+    async def remember(self, name: str, value: str | None) -> None:
+        if value != self.recall(name):
+            await self.write(
+                lambda desk: (
+                    desk.mail.addresses.put(Address(name, value)) if value else desk.mail.addresses.remove(name)
+                )
+            )
+
+    def recall(self, name: str) -> str | None:
+        address = self.mail.addresses.get(name)
+        return address.value if address else None
+
+    async def delivered(self, message: Message, posted: Place | None) -> None:
+        await self.write(lambda desk: desk.delivered(message, posted), catch_up=False)
+
+    async def undeliverable(self, message: Message) -> None:
+        await self.write(lambda desk: desk.give_up(message), catch_up=False)
+
+    def _is_repeat(self, receipt: str) -> bool:
+        if receipt in self._receipts or self.mail.marks.get(receipt):
+            return True
+        self._receipts[receipt] = None
+        if len(self._receipts) > _RECEIPTS_IN_MEMORY:
+            self._receipts.popitem(last=False)
+        return False
+
+    async def _refuse(self, ask: Ask, source: Source, view: View) -> Answer:
+        answer = Answer("refused", view)
+        await self.write(lambda desk: _reply(desk, ask, source, answer, fleeting=True), catch_up=False)
+        return answer
+
+
+@dataclass
+class _Refused(Exception):
+    view: View
+
+
+def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
+    turn = desk.turn
+    zone = ask.zone or turn.policy.timezone
+    try:
+        answer = perform(turn, ask)
+    except (Misread, Refusal) as error:
+        raise _Refused(no.refused(Voice(turn, zone), error)) from None
+    changed = any(table.changes for table in turn.state.named().values())
+    if changed and source.receipt:
+        desk.first_time(source.receipt, RECEIPTS_LAST)
+    booked = answer.kind == "booked"
+    if booked and source.in_channel:
+        desk.announce_at = source.origin
+    # Someone in another zone still needs the times in their own.
+    elsewhere = turn.now.astimezone(zone).utcoffset() != turn.now.astimezone(turn.policy.timezone).utcoffset()
+    if desk.announce_at is None or elsewhere:
+        _reply(desk, ask, source, answer, fleeting=not changed)
+    if booked and not turn.state.accounts_of(ask.person):
+        desk.send("unlinked", ask.person, not_linked(desk.voice), origin=source.origin)
+    return answer
+
+
+def _reply(desk: Desk, ask: Ask, source: Source, answer: Answer, *, fleeting: bool) -> None:
+    if not source.shows_title or answer.view.blocks or answer.view.buttons:
+        desk.send(answer.kind, ask.person, answer.view, origin=source.origin, fleeting=fleeting)

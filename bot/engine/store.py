@@ -1,0 +1,89 @@
+"""Records to rows and back, with the database on a thread of its own."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from bot.core.model import Episode, Lab, Node, Person, Reservation, Slot, Visit
+from bot.core.state import State
+from bot.core.table import Record, Table
+from bot.engine.mail import Address, Mail, Mark, Message
+from storage import tables
+from storage.database import Database, Model, Row, table_of
+
+# In an order that satisfies the foreign keys. Links are left out: they follow from the roster and the settings.
+_STORED: dict[str, tuple[type[Record], Model]] = {
+    "labs": (Lab, tables.LabRow),
+    "people": (Person, tables.PersonRow),
+    "nodes": (Node, tables.NodeRow),
+    "visits": (Visit, tables.VisitRow),
+    "reservations": (Reservation, tables.ReservationRow),
+    "episodes": (Episode, tables.EpisodeRow),
+    "messages": (Message, tables.MessageRow),
+    "marks": (Mark, tables.MarkRow),
+    "addresses": (Address, tables.AddressRow),
+}
+_SLOT_COLUMNS = {f"slot_{field.name}": field.name for field in fields(Slot)}
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._thread = ThreadPoolExecutor(1, "database")
+
+    def load(self) -> tuple[State, Mail]:
+        state, mail = State.empty(), Mail.empty()
+        named = state.named() | mail.named()
+        for name, (record, model) in _STORED.items():
+            for row in self._database.load(model):
+                named[name].put(_from_row(record, row))
+        return state, mail
+
+    def every_reservation(self) -> list[Reservation]:
+        return [_from_row(Reservation, row) for row in self._database.load(tables.ReservationRow, history_too=True)]
+
+    async def save(self, state: State, mail: Mail, before: Mail) -> None:
+        """Commit what these drafts changed. Raises StorageError, and then nothing is saved."""
+        drafts: dict[str, Table[Any]] = state.named() | mail.named()
+        batches = []
+        for name, (_, model) in _STORED.items():
+            changes = drafts[name].changes
+            if name == "messages":
+                changes = {key: new for key, new in changes.items() if not (new or before.messages[key]).fleeting}
+            if changes:
+                rows = [_to_row(record, model) for record in changes.values() if record]
+                batches.append((model, rows, [key for key, record in changes.items() if record is None]))
+        if batches:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._database.commit, batches)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._database.close()
+
+
+@cache
+def _adapter(record: type[Record]) -> TypeAdapter[Any]:
+    return TypeAdapter(record)
+
+
+def _to_row(record: Record, model: Model) -> Row:
+    as_json = _adapter(type(record)).dump_python(record, mode="json")
+    row = {}
+    for column in table_of(model).columns:
+        if column.name in _SLOT_COLUMNS:
+            row[column.name] = getattr(getattr(record, "slot", None), _SLOT_COLUMNS[column.name], None)
+        else:
+            value = getattr(record, column.name)
+            row[column.name] = value if isinstance(value, datetime) else as_json[column.name]
+    return row
+
+
+def _from_row(record: type[Record], row: Row) -> Any:
+    if row.get("slot_node"):
+        row["slot"] = {name: row[column] for column, name in _SLOT_COLUMNS.items()}
+    return _adapter(record).validate_python(row)

@@ -1,0 +1,79 @@
+"""The single writer. State in memory changes only after the commit that stores it, messages and all."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from bot.core.clock import DAY
+from bot.core.liveness import forget_liveness
+from bot.core.people import link_accounts
+from bot.core.policy import Policy
+from bot.core.reconcile import Subject, everything, reconcile
+from bot.core.state import Turn
+from bot.engine.agenda import Agenda
+from bot.engine.mail import Desk, Message
+from bot.engine.store import Store
+
+T = TypeVar("T")
+Clock = Callable[[], datetime]
+
+
+class Writer:
+    def __init__(self, store: Store, policy: Policy, clock: Clock) -> None:
+        self.policy, self.clock, self.store = policy, clock, store
+        self.state, self.mail = store.load()
+        self.agenda = Agenda()
+        self.listeners: list[Callable[[list[Message]], None]] = []  # told after each commit which messages changed
+        self._lock = asyncio.Lock()
+        self._started_at = self._swept_at = clock()
+        at_start = Turn(policy, self.state, self._started_at)
+        forget_liveness(at_start)
+        link_accounts(at_start)
+        self.agenda.update(dict.fromkeys(everything(self.state), self._started_at))
+
+    async def write(self, decide: Callable[[Desk], T], *, catch_up: bool = True) -> T:
+        """Run `decide` on drafts, reconcile and commit. If anything raises, nothing of it remains."""
+        # Shielded, because a caller that goes away between the commit and its adoption would split disk from memory.
+        return await asyncio.shield(self._write(decide, catch_up))
+
+    async def catch_up(self) -> None:
+        await self.write(lambda desk: None)
+
+    async def close(self) -> None:
+        async with self._lock:
+            self.store.close()
+
+    async def _write(self, decide: Callable[[Desk], T], catch_up: bool) -> T:
+        async with self._lock:
+            now = self.clock()
+            if catch_up and (due := self.agenda.take(now)):
+                try:
+                    await self._settle(self._desk(now), due)
+                except BaseException:
+                    self.agenda.update(dict.fromkeys(due, now))
+                    raise
+            desk = self._desk(now)
+            result = decide(desk)
+            await self._settle(desk, [])
+            return result
+
+    def _desk(self, now: datetime) -> Desk:
+        return Desk(Turn(self.policy, self.state.draft(), now), self.mail.draft())
+
+    async def _settle(self, desk: Desk, due: list[Subject]) -> None:
+        state, mail = desk.turn.state, desk.mail
+        if state.links.changes or state.lab.paused != self.state.lab.paused:
+            due = [*due, *everything(state)]
+        next_look = reconcile(desk.turn, due, self._started_at)
+        desk.write_up()
+        if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
+            self._swept_at = desk.turn.now
+            desk.drop_expired_marks()
+        await self.store.save(state, mail, self.mail)
+        self.state.adopt(state)
+        self.mail.adopt(mail)
+        self.agenda.update(next_look)
+        changed = [message for message in mail.messages.changes.values() if message]
+        for listener in self.listeners:
+            listener(changed)

@@ -1,0 +1,116 @@
+"""One SQLite file with one writer. Rows go in and out as dictionaries."""
+
+import sqlite3
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, ColumnElement, Connection, Executable, Table, bindparam, create_engine, event
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.exc import DBAPIError
+from sqlmodel import SQLModel, col
+
+from storage.tables import EpisodeRow, MessageRow, ReservationRow
+
+Row = dict[str, Any]
+Model = type[SQLModel]
+
+_STILL_OPEN: dict[Model, ColumnElement[bool]] = {
+    ReservationRow: col(ReservationRow.status).in_(["pending", "scheduled", "active"]),
+    EpisodeRow: col(EpisodeRow.closed_at).is_(None),
+}
+
+
+class StorageError(Exception):
+    pass
+
+
+class InUse(StorageError):
+    pass
+
+
+class Database:
+    """Opens the file, creating or upgrading it, and holds an exclusive lock until closed."""
+
+    def __init__(self, path: Path, *, durable: bool = True) -> None:
+        self._lock = FileLock(f"{path}.lock", blocking=False, thread_local=False)
+        try:
+            path.touch(mode=0o600)
+            self._lock.acquire()
+        except Timeout:
+            raise InUse(f"{path} is in use by another gpudibs") from None
+        except OSError as error:
+            raise StorageError(f"cannot open {path}: {error.strerror}") from None
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)), connect_args={"check_same_thread": False}
+        )
+
+        @event.listens_for(self._engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            # The driver's own transactions leave DDL out, so a crash could half-apply a migration.
+            connection.isolation_level = None
+            for pragma in ("journal_mode=WAL", f"synchronous={'FULL' if durable else 'OFF'}", "foreign_keys=ON"):
+                connection.execute(f"PRAGMA {pragma}")
+
+        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+        try:
+            with self._engine.begin() as connection:
+                command.upgrade(migration_config(connection), "head")
+        except (DBAPIError, CommandError) as error:
+            self.close()
+            cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
+            raise StorageError(f"cannot open {path}: {cause}") from error
+
+    def load(self, model: Model, *, history_too: bool = False) -> list[Row]:
+        table = table_of(model)
+        query = table.select().order_by(
+            col(MessageRow.created_at) if model is MessageRow else table.primary_key.columns[0]
+        )
+        if model in _STILL_OPEN and not history_too:
+            query = query.where(_STILL_OPEN[model])
+        with self._engine.begin() as connection:
+            return [dict(row) for row in connection.execute(query).mappings()]
+
+    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
+        """In one transaction and in order: for each table, save these rows and delete those keys."""
+        try:
+            with self._engine.begin() as connection:
+                for model, rows, keys in batches:
+                    if rows:
+                        connection.execute(_upsert(model), rows)
+                    if keys:
+                        connection.execute(_delete(model), [{"key": key} for key in keys])
+        except DBAPIError as error:
+            raise StorageError(f"cannot save: {error.orig}") from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+        self._lock.release()
+
+
+def table_of(model: Model) -> Table:
+    return SQLModel.metadata.tables[str(model.__tablename__)]
+
+
+def migration_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "storage:migrations")
+    return config
+
+
+@cache
+def _upsert(model: Model) -> Executable:
+    table = table_of(model)
+    statement = insert(table)
+    return statement.on_conflict_do_update(list(table.primary_key), set_=dict(statement.excluded.items()))
+
+
+@cache
+def _delete(model: Model) -> Executable:
+    table = table_of(model)
+    return table.delete().where(table.primary_key.columns[0] == bindparam("key"))

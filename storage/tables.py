@@ -1,0 +1,108 @@
+"""The tables. Any change here needs a migration in `migrations/versions`; a test compares the two."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import JSON, Field, SQLModel
+
+
+class LabRow(SQLModel, table=True):
+    __tablename__ = "labs"
+    id: str = Field(primary_key=True)
+    paused: bool
+    last_reservation: int
+
+
+class PersonRow(SQLModel, table=True):
+    __tablename__ = "people"
+    id: str = Field(primary_key=True)
+    name: str
+    address: str
+    sign_in: str | None
+    guest: bool
+    member: bool
+
+
+class NodeRow(SQLModel, table=True):
+    __tablename__ = "nodes"
+    name: str = Field(primary_key=True)
+    token_hash: str
+    unknown_since: datetime | None
+    heard_at: datetime | None
+    problem: str | None
+    reported_down: bool
+    gpus: Any = Field(sa_type=JSON)
+    holdings: Any = Field(sa_type=JSON)
+    shortage: Any = Field(sa_type=JSON)
+
+
+class VisitRow(SQLModel, table=True):
+    __tablename__ = "visits"
+    account: str = Field(primary_key=True)
+    node: str = Field(foreign_key="nodes.name")
+    left_at: datetime
+
+
+class ReservationRow(SQLModel, table=True):
+    __tablename__ = "reservations"
+    number: int = Field(primary_key=True)
+    owner: str = Field(foreign_key="people.id")
+    request: Any = Field(sa_type=JSON)
+    asked_at: datetime
+    status: str = Field(index=True)
+    slot_node: str | None = Field(foreign_key="nodes.name")
+    slot_gpus: int | None
+    slot_start: datetime | None
+    slot_end: datetime | None
+    indices: Any = Field(sa_type=JSON)
+    short_notice: bool
+    depends_on_jobs: bool
+    start_told: bool
+    card: str | None
+    approved_by: str | None
+    closed_by: str | None
+    reason: str
+
+
+class EpisodeRow(SQLModel, table=True):
+    __tablename__ = "episodes"
+    id: str = Field(primary_key=True)
+    rule: str
+    holder: str
+    node: str | None = Field(foreign_key="nodes.name")
+    opened_at: datetime
+    evidence: Any = Field(sa_type=JSON)
+    told_at: datetime | None
+    reminded_at: datetime | None
+    escalated_at: datetime | None
+    snoozed_until: datetime | None
+    contested: bool
+    absent_since: datetime | None
+    cleared: bool
+    closed_at: datetime | None = Field(index=True)
+
+
+class MessageRow(SQLModel, table=True):
+    __tablename__ = "messages"
+    id: str = Field(primary_key=True)
+    kind: str
+    to: str
+    view: Any = Field(sa_type=JSON)
+    created_at: datetime
+    topic: str | None
+    origin: Any = Field(sa_type=JSON)
+    posted: Any = Field(sa_type=JSON)
+    unsent: bool
+    moot: bool
+
+
+class MarkRow(SQLModel, table=True):
+    __tablename__ = "marks"
+    name: str = Field(primary_key=True)
+    until: datetime
+
+
+class AddressRow(SQLModel, table=True):
+    __tablename__ = "addresses"
+    name: str = Field(primary_key=True)
+    value: str
