@@ -30,8 +30,8 @@ static Process processes[MAX_PROCESSES];
 static Fault faults[MAX_FAULTS];
 static int card_count, process_count, fault_count;
 
-/* For tests that load the library into their own process. */
-int fake_utilisation_polls, fake_hung_calls;
+/* For tests that load the library themselves. Protected, so that a preloaded copy does not take the counts. */
+__attribute__((visibility("protected"))) int fake_utilisation_polls, fake_hung_calls;
 
 /* The file stays open so that its inode is not reused: a new inode then always means new state. */
 static int refresh(void) {
