@@ -7,7 +7,7 @@ in each field's metadata, and ignores fields that it does not know.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Any
 
 REPORT_PATH = "/api/report"
 HEARTBEAT_SECONDS = 15
@@ -16,12 +16,16 @@ MAX_PROCESSES_PER_GPU = 256
 MAX_TEXT = 256
 
 
+def _field(**bounds: object) -> Any:
+    return field(metadata=bounds)
+
+
 def _number(most: float) -> Any:
-    return field(metadata={"ge": 0, "le": most})
+    return _field(ge=0, le=most)
 
 
 def _text() -> Any:
-    return field(metadata={"min_length": 1, "max_length": MAX_TEXT})
+    return _field(min_length=1, max_length=MAX_TEXT)
 
 
 @dataclass(frozen=True)
@@ -29,27 +33,27 @@ class ProcessReport:
     """One process on one GPU."""
 
     pid: int = _number(2**32)
-    user: Optional[str] = _text()  # None unless the owner is certain
-    mib: Optional[int] = _number(2**32)  # None if the driver does not say
+    user: str | None = _text()  # None unless the owner is certain
+    mib: int | None = _number(2**32)  # None if the driver does not say
     age_s: float = _number(1e9)  # since the agent first saw it on this GPU
-    computed: bool = field()  # has ever been seen computing on this GPU
-    computing: Optional[bool] = field()  # in the last minute; None if that cannot be measured
-    display: bool = field()  # a display server
+    computed: bool = _field()  # has ever been seen computing on this GPU
+    computing: bool | None = _field()  # in the last minute; None if that cannot be measured
+    display: bool = _field()  # a display server
 
 
 @dataclass(frozen=True)
 class GpuReport:
     index: int = _number(MAX_GPUS - 1)
-    uuid: Optional[str] = field(metadata={"pattern": r"^[A-Za-z0-9-]{1,96}$"})  # None if it was lost before first seen
-    model: Optional[str] = _text()
-    total_mib: Optional[int] = _number(2**32)
-    used_mib: Optional[int] = _number(2**32)  # without what the driver reserves
-    problem: Optional[str] = _text()  # why this GPU cannot be read; it is then neither idle nor held
-    processes: tuple[ProcessReport, ...] = field(metadata={"max_length": MAX_PROCESSES_PER_GPU})
+    uuid: str | None = _field(pattern=r"^[A-Za-z0-9-]{1,96}$")  # None if it was lost before first seen
+    model: str | None = _text()
+    total_mib: int | None = _number(2**32)
+    used_mib: int | None = _number(2**32)  # without what the driver reserves
+    problem: str | None = _text()  # why this GPU cannot be read; it is then neither idle nor held
+    processes: tuple[ProcessReport, ...] = _field(max_length=MAX_PROCESSES_PER_GPU)
 
 
 @dataclass(frozen=True)
 class Report:
-    problem: Optional[str] = _text()  # why the node's GPUs cannot be read; `gpus` is then empty
-    driver: Optional[str] = _text()
-    gpus: tuple[GpuReport, ...] = field(metadata={"max_length": MAX_GPUS})
+    problem: str | None = _text()  # why the node's GPUs cannot be read; `gpus` is then empty
+    driver: str | None = _text()
+    gpus: tuple[GpuReport, ...] = _field(max_length=MAX_GPUS)

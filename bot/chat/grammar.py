@@ -14,18 +14,18 @@ _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_DAY_OF_MONTH = r"\d\d?(?:st|nd|rd|th)?"
+_NTH = r"\d\d?(?:st|nd|rd|th)?"
 FILLER = rf"(?:(?:please|pls|on|the|this|of|about|around|approx|roughly){_END}|[~,])"
 
 # The lexer tries these in order.
 TERMINALS = {
     "COUNT": rf"(?:\d{{1,4}}|{WORD_NUMBER})[ -]?(?:(?:gpus?|cards?){_END}|x(?![a-z]))",
     "LENGTH": LENGTH,
-    "DATE": rf"(?:\d{{4}}-\d\d-\d\d|(?:{_MONTH} ?{_DAY_OF_MONTH}|{_DAY_OF_MONTH} ?{_MONTH})(?:,? 20\d\d)?)(?![a-z0-9:])",
-    "CLOCK": rf"(?:\d\d?(?::\d\d)?(?: ?[ap]\.?m\.?|[ap])?|noon|midday|midnight)(?![a-z0-9:]|\.\d)",
+    "DATE": rf"(?:\d{{4}}-\d\d-\d\d|(?:{_MONTH} ?{_NTH}|{_NTH} ?{_MONTH})(?:,? 20\d\d)?)(?![a-z0-9:])",
+    "CLOCK": r"(?:\d\d?(?::\d\d)?(?: ?[ap]\.?m\.?|[ap])?|noon|midday|midnight)(?![a-z0-9:]|\.\d)",
     "WEEKDAY": rf"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?{_END}",
     "NEAR_DAY": rf"(?:today|tonight|tomorrow|tmrw?){_END}",
-    "ZONE": rf"(?:utc|gmt)(?:[+-]\d\d?(?::[0-5]\d)?)?(?![a-z0-9:])",
+    "ZONE": r"(?:utc|gmt)(?:[+-]\d\d?(?::[0-5]\d)?)?(?![a-z0-9:])",
     "NOW": rf"(?:right )?now{_END}",
     "ID": rf"(?:r|#)\d{{1,9}}{_END}",
     "_FOR": rf"for{_END}",

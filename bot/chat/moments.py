@@ -57,7 +57,7 @@ class Moments:
         if "NOW" in begin | end or "LENGTH" in begin | end:
             return self.instant(begin), self.instant(end)
 
-        zones = {"ZONE": token for parts in (begin, end) if (token := parts.get("ZONE"))}
+        zones = {part: token for part, token in (begin | end).items() if part == "ZONE"}
         begin, end = zones | begin, zones | end
         first, last = self._clock(begin), self._clock(end)
         end_day = {part: end[part] for part in _DAY_PARTS if part in end}

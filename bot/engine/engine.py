@@ -84,7 +84,11 @@ class Engine(Writer):
         await self.write(lambda desk: set_roster(desk.turn, members))
 
     async def say_once(self, name: str, within: timedelta, kind: str, to: str, view: View, origin: Place) -> None:
-        await self.write(lambda desk: desk.first_time(name, within) and desk.send(kind, to, view, origin=origin))
+        def decide(desk: Desk) -> None:
+            if desk.first_time(name, within):
+                desk.send(kind, to, view, origin=origin)
+
+        await self.write(decide)
 
     async def remember(self, name: str, value: str | None) -> None:
         if value != self.recall(name):

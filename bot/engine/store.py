@@ -4,7 +4,6 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -28,6 +27,7 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "marks": (Mark, tables.MarkRow),
     "addresses": (Address, tables.AddressRow),
 }
+_ADAPTERS: dict[type[Record], TypeAdapter[Any]] = {record: TypeAdapter(record) for record, _ in _STORED.values()}
 _SLOT_COLUMNS = {f"slot_{field.name}": field.name for field in fields(Slot)}
 
 
@@ -66,13 +66,8 @@ class Store:
         self._database.close()
 
 
-@cache
-def _adapter(record: type[Record]) -> TypeAdapter[Any]:
-    return TypeAdapter(record)
-
-
 def _to_row(record: Record, model: Model) -> Row:
-    as_json = _adapter(type(record)).dump_python(record, mode="json")
+    as_json = _ADAPTERS[type(record)].dump_python(record, mode="json")
     row = {}
     for column in table_of(model).columns:
         if column.name in _SLOT_COLUMNS:
@@ -86,4 +81,4 @@ def _to_row(record: Record, model: Model) -> Row:
 def _from_row(record: type[Record], row: Row) -> Any:
     if row.get("slot_node"):
         row["slot"] = {name: row[column] for column, name in _SLOT_COLUMNS.items()}
-    return _adapter(record).validate_python(row)
+    return _ADAPTERS[record].validate_python(row)

@@ -26,8 +26,6 @@ FETCH_PAUSE_WITHOUT_KEYS = 5
 TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 _BEARER = re.compile(r"Bearer ([\w-]+\.[\w-]+\.[\w-]*)", re.ASCII)
-# Microsoft's SDKs read the first spelling, and its documentation gives the second.
-_SERVICE_URL_CLAIMS = ("serviceurl", "serviceUrl")
 
 
 class Unauthenticated(Exception):
@@ -130,7 +128,7 @@ class TokenChecker:
             )
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"the token is not valid: {error}") from None
-        service_url = next((claims[name] for name in _SERVICE_URL_CLAIMS if name in claims), None)
+        service_url = claims.get("serviceurl")  # as Microsoft's SDKs spell it; its documentation has a capital U
         return Credential(service_url if isinstance(service_url, str) else None, key.endorsements)
 
     async def _key(self, key_id: str) -> _SigningKey:

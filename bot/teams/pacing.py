@@ -18,7 +18,7 @@ _MOST_CALLS = max(limit.calls for limit in CONVERSATION_LIMITS)
 _LONGEST_WINDOW = max(limit.seconds for limit in CONVERSATION_LIMITS) + MARGIN
 
 
-def _channel(conversation: str) -> str:
+def channel_of(conversation: str) -> str:
     """All of a channel's threads share its limits."""
     return conversation.partition(";messageid=")[0]
 
@@ -35,17 +35,25 @@ class Pacer:
         self._app_calls: deque[float] = deque(maxlen=APP_LIMIT.calls)
         # Longest idle first, so that forgetting needs no search.
         self._calls: OrderedDict[str, deque[float]] = OrderedDict()
+        self._held_until: dict[str, float] = {}
 
     def wait(self, conversation: str, now: float) -> float:
         """Seconds until a call to this conversation may go; 0 if it may go now."""
-        calls = self._calls.get(_channel(conversation), deque())
-        return max(_wait(self._app_calls, APP_LIMIT, now), *(_wait(calls, limit, now) for limit in CONVERSATION_LIMITS))
+        calls = self._calls.get(channel_of(conversation), deque())
+        self._held_until = {channel: until for channel, until in self._held_until.items() if until > now}
+        held = self._held_until.get(channel_of(conversation), now) - now
+        windows = (_wait(calls, limit, now) for limit in CONVERSATION_LIMITS)
+        return max(held, _wait(self._app_calls, APP_LIMIT, now), *windows)
+
+    def hold(self, conversation: str, until: float) -> None:
+        """Teams asked for a pause, which binds every message to this conversation."""
+        self._held_until[channel_of(conversation)] = until
 
     def note(self, conversation: str, now: float) -> None:
         """Count a call, whether or not it worked."""
         if not self._limited:
             return
-        channel = _channel(conversation)
+        channel = channel_of(conversation)
         self._app_calls.append(now)
         self._calls.setdefault(channel, deque(maxlen=_MOST_CALLS)).append(now)
         self._calls.move_to_end(channel)

@@ -140,6 +140,7 @@ BAD = {
     "part of the service URL": (lambda t: bearer(t, serviceurl=t.service_url.rstrip("/")), "serviceUrl"),
     "spellings that disagree": (lambda t: bearer(t, serviceurl=t.url, serviceUrl=t.service_url), "serviceUrl"),
     "no service URL": (lambda t: bearer(t, serviceurl=None), "names no service URL"),
+    "claim with a capital U": (lambda t: bearer(t, serviceurl=None, serviceUrl=t.service_url), "names no service URL"),
     "service URL is a list": (lambda t: bearer(t, serviceurl=[t.service_url]), "names no service URL"),
 }
 
@@ -188,13 +189,6 @@ async def test_we_are_stricter_than_botbuilder(
     teams.keys = [published_key(teams.key_id, endorsements)]
     assert await botbuilder_accepts(bearer(teams, **claims), channel_id)
     assert cause in await refusal(teams, checker, bearer(teams, **claims), channel_id)
-
-
-async def test_unlike_botbuilder_we_also_read_the_documented_spelling(teams, checker, botbuilder_accepts):
-    header = bearer(teams, serviceurl=None, serviceUrl=teams.service_url)
-    assert not await botbuilder_accepts(header)
-    assert await refusal(teams, checker, header) is None
-    assert "serviceUrl" in await refusal(teams, checker, bearer(teams, serviceurl=None, serviceUrl=teams.url))
 
 
 @pytest.mark.parametrize("missing", [None, ""])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from bot.chat.views import Block, Fact, GpuState, GpuStrip, Line, View, view
-from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, gpus, indices, named_gpus, paste_line
+from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, gpus, named_gpus, paste_line
 from bot.core.availability import Availability, available_until, headroom, next_opening
 from bot.core.model import Node
 from bot.core.usage import Use
@@ -64,7 +64,7 @@ def _state(free: Availability, index: int) -> GpuState:
 def _idle(voice: Voice, free: Availability) -> str:
     spare = min(voice.turn.spare_on(free.node), len(free.unpromised))
     kept = [f"{len(free.promised)} reserved"] * bool(free.promised) + [f"{spare} kept spare"] * bool(spare)
-    return (indices(free.idle) or "none") + (f" ({', '.join(kept)})" if kept else "")
+    return (named_gpus(free.idle) if free.idle else "none") + (f" ({', '.join(kept)})" if kept else "")
 
 
 def _holders(voice: Voice, free: Availability) -> list[Fact]:
@@ -74,12 +74,12 @@ def _holders(voice: Voice, free: Availability) -> list[Fact]:
             unreserved[use.holder].append(use)
     facts = []
     for reservation in voice.turn.state.active_on(free.node.name):
-        which = indices(reservation.indices) or gpus(reservation.gpus)
+        which = named_gpus(reservation.indices) if reservation.indices else gpus(reservation.gpus)
         facts.append(
             Fact(voice.name(reservation.owner), f"{which} · {reservation.key} until {voice.at(reservation.placed.end)}")
         )
     for holder, uses in unreserved.items():
-        facts.append(Fact(voice.name(holder), f"{indices(use.gpu for use in uses)} · for {voice.age(uses[0].since)}"))
+        facts.append(Fact(voice.name(holder), f"{named_gpus([use.gpu for use in uses])} for {voice.age(uses[0].since)}"))
     return facts
 
 

@@ -46,9 +46,9 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
         case no.NoSuchGpus(request, most):
             return _no_such_gpus(voice, request, most)
         case no.TooLong(request):
-            most = voice.turn.policy.max_length
-            shorter = Button(f"Reserve {show_length(most)}", voice.typed_request(replace(request, length=most)))
-            return view(f"A reservation may last {show_length(most)} at most.", shorter)
+            longest = voice.turn.policy.max_length
+            shorter = Button(f"Reserve {show_length(longest)}", voice.typed_request(replace(request, length=longest)))
+            return view(f"A reservation may last {show_length(longest)} at most.", shorter)
         case no.AlreadyBooked(earlier):
             return view(f"You've already booked {earlier.key} from this card.")
         case no.NoSuchReservation(key, over):

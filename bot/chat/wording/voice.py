@@ -97,10 +97,12 @@ class Voice:
         return f"{slot.node} {self.typed_start(slot.start)}"
 
     def typed_request(self, request: Request) -> str:
-        when = "now" if request.at_once else request.start and self.typed_start(request.start)
-        parts = [gpus(request.gpus).lower(), show_length(request.length), request.node, when]
-        parts += [
-            request.after and f"after {self.typed_start(request.after)}",
-            request.note and f'for "{request.note}"',
+        start = self.turn.now if request.at_once else request.start
+        parts = [
+            f"/reserve {gpus(request.gpus).lower()} {show_length(request.length)}",
+            request.node,
+            self.typed_start(start) if start else None,
+            f"after {self.typed_start(request.after)}" if request.after else None,
+            f'for "{request.note}"' if request.note else None,
         ]
-        return " ".join(["/reserve", *filter(None, parts)])
+        return " ".join(filter(None, parts))

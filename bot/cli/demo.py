@@ -1,0 +1,146 @@
+"""`gpudibs demo`: the real server and engine on a temporary database, with a simulated Olvi."""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aiohttp import web
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.patch_stdout import patch_stdout
+from tzlocal import get_localzone
+
+from bot.chat.commands import COMMANDS
+from bot.chat.text import tidy
+from bot.cli.sandbox import Sandbox
+from bot.cli.screen import Screen
+from bot.cli.serve import stop_signal
+from bot.cli.simulation import OLVI, Cluster
+from bot.cli.stage import DIRECTIONS, Stage
+from bot.core.clock import MINUTE
+from bot.core.policy import Policy
+from bot.engine.alarm import alarm
+from bot.teams.endpoint import MESSAGES_PATH
+from bot.teams.service import connect_to_playground
+from bot.web.reports import report_route
+from bot.web.server import listen
+
+_AGENT = (sys.executable, "-m", "gpudibs_agent")
+_REAL_NODE = "local"
+_SCENE_LASTS = 90 * MINUTE
+_SCENE = [":as bob", ":run olvi-1 0-3", ":skip 50m", ":as erin", ":run olvi-1 4-6", ":skip 15m"]
+_SCENE += [":as carol", ":run olvi-2 0-1", ":skip 25m"]
+_TOUR = {
+    "What can I use?": [":as alice", "/free olvi-2"],
+    "A long job is announced hours ahead": ["/reserve 4 gpus 6h for ablations"],
+    "More than 4 GPUs: one private message": [":as dave", ":run olvi-2 2-6", ":skip 2m", ":stop j4"],
+    "The last spare GPU: one private message": [":as carol", ":run olvi-1 7", ":skip 10m", ":as alice"],
+}
+
+
+async def run_demo(port: int | None, *, console: bool) -> None:
+    zone, now = get_localzone(), datetime.now(UTC)
+    # By itself the tour plays in the morning, so that it reads the same at any hour. The Playground shows the real time.
+    morning = now.astimezone(zone).replace(hour=8, minute=57, second=0, microsecond=0)
+    behind = now - (morning if port is None else now) + _SCENE_LASTS
+
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="gpudibs-")))
+        # The screen watches the outbox, and the Playground, if there is one, delivers it.
+        show = (lambda message: None) if port is None else None
+        policy = Policy(zone, commands_per_minute=600)  # a piped script types quickly
+        sandbox = Sandbox(folder, policy, Cluster(OLVI), lambda: datetime.now(UTC) - behind, show)
+        stack.push_async_callback(sandbox.engine.close)
+        screen = Screen(lambda: sandbox.now().astimezone(zone), sandbox.name_of)
+        sandbox.engine.listeners.append(screen.show)
+        await sandbox.begin([])
+
+        # Reports count as steady, or skipping time would make the real node look silent.
+        routes = [report_route(sandbox.engine, steady=True)]
+        if port is not None:
+            playground = await stack.enter_async_context(connect_to_playground(sandbox.engine, sandbox.join))
+            routes.append(web.post(MESSAGES_PATH, playground))
+        url = f"http://127.0.0.1:{await stack.enter_async_context(listen(routes, '127.0.0.1', port or 0))}"
+
+        stage = Stage(sandbox, screen)
+        screen.heading("gpudibs on Olvi: two simulated servers of 8 GPUs")
+        for line in _SCENE:
+            await stage.play(line)
+        if console:
+            await _tour(stage)
+        await stack.enter_async_context(alarm(sandbox.engine))
+        await stack.enter_async_context(_real_agent(sandbox, screen, url))
+        stop = None if console else stop_signal()
+        if port is not None:
+            screen.narrate(f"Agents Playground endpoint: {url}{MESSAGES_PATH}")
+        await (stop.wait() if stop else _converse(stage))
+
+
+async def _tour(stage: Stage) -> None:
+    for heading, lines in _TOUR.items():
+        await asyncio.sleep(1.5 if stage.screen.is_terminal else 0)
+        stage.screen.heading(heading)
+        for line in lines:
+            await _play_aloud(stage, line)
+    stage.screen.heading("Your turn")
+    stage.screen.table(DIRECTIONS)
+
+
+async def _play_aloud(stage: Stage, line: str) -> None:
+    if not line.startswith(":"):
+        stage.screen.said(stage.speaker, line)
+    await stage.play(line)
+
+
+async def _converse(stage: Stage) -> None:
+    async for typed, echoed in _typed_lines(stage) if sys.stdin.isatty() else _piped_lines():
+        line = tidy(typed)
+        if line.lower() in (":quit", ":q", "quit", "exit"):
+            return
+        if line:
+            await (stage.play(line) if echoed else _play_aloud(stage, line))
+
+
+async def _typed_lines(stage: Stage) -> AsyncIterator[tuple[str, bool]]:
+    words = [*(f"/{name}" for name in COMMANDS), *(text.split()[0] for text, _ in DIRECTIONS[1:]), *OLVI]
+    session: PromptSession[str] = PromptSession(completer=WordCompleter(words, WORD=True), complete_while_typing=False)
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            with patch_stdout(raw=True):
+                line = await session.prompt_async(f"{stage.sandbox.name_of(stage.speaker)}> ")
+            yield line, True
+
+
+async def _piped_lines() -> AsyncIterator[tuple[str, bool]]:
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        yield line.decode(errors="replace"), False
+
+
+@asynccontextmanager
+async def _real_agent(sandbox: Sandbox, screen: Screen, url: str) -> AsyncIterator[None]:
+    """If this machine has NVIDIA GPUs, they join as one more node."""
+    probe = await asyncio.create_subprocess_exec(*_AGENT, "--once", stdout=asyncio.subprocess.PIPE)
+    if not json.loads((await probe.communicate())[0])["gpus"]:
+        yield
+        return
+    reported = asyncio.Event()
+    token = await sandbox.engine.add_node(_REAL_NODE)
+    sandbox.engine.listeners.append(lambda _: reported.set() if sandbox.engine.state.nodes[_REAL_NODE].known else None)
+    agent = await asyncio.create_subprocess_exec(
+        *_AGENT, "--url", url, env=os.environ | {"GPUDIBS_TOKEN": token}, stderr=asyncio.subprocess.DEVNULL
+    )
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(reported.wait(), 10)
+        screen.narrate(f"This machine's GPUs have joined as a third node. Try /free {_REAL_NODE}")
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            agent.terminate()
+        await agent.wait()

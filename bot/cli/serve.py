@@ -1,0 +1,71 @@
+"""`gpudibs serve`"""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+
+from aiohttp import web
+from aiohttp.typedefs import Handler as Route
+
+from bot.cli.settings import SECRET_VARIABLE, Settings
+from bot.engine.alarm import alarm
+from bot.engine.engine import Engine
+from bot.engine.store import Store
+from bot.engine.writer import Clock
+from bot.teams.endpoint import MESSAGES_PATH, not_connected
+from bot.teams.pacing import Pacer
+from bot.teams.service import connect_to_teams
+from bot.teams.timer import Timer
+from bot.web.control import accept_control
+from bot.web.reports import report_route
+from bot.web.server import health, listen
+from storage.database import Database
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def serving(
+    settings: Settings, secret: str | None, clock: Clock, pacer: Pacer, timer: Timer
+) -> AsyncIterator[tuple[Engine, int]]:
+    """Yields the engine and the port."""
+    server = settings.server
+    async with AsyncExitStack() as stack:
+        engine = Engine(Store(Database(server.database)), settings.policy, clock)
+        stack.push_async_callback(engine.close)
+        await engine.catch_up()  # before the outbox starts, so that it sends nothing that has stopped being true
+        activities: Route = not_connected
+        if server.teams and secret:
+            activities = await stack.enter_async_context(connect_to_teams(engine, server.teams, secret, pacer, timer))
+        else:
+            lack = f"{SECRET_VARIABLE} is not set" if server.teams else "the settings have no [teams] table"
+            log.warning("Teams is not connected: %s. Agents can report, and all activities are refused.", lack)
+        await stack.enter_async_context(alarm(engine))
+        await stack.enter_async_context(accept_control(engine, server.database))
+        routes = [web.post(MESSAGES_PATH, activities), report_route(engine), web.get("/healthz", health)]
+        yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))
+
+
+async def run_server(settings: Settings) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("bot").setLevel(logging.INFO)
+    secret = os.environ.get(SECRET_VARIABLE, "").strip()
+    stop = stop_signal()
+    async with serving(settings, secret, lambda: datetime.now(UTC), Pacer(), Timer()) as (engine, port):
+        log.info("Listening on http://%s:%d, in the time zone %s", settings.server.host, port, settings.policy.timezone)
+        if not list(engine.state.nodes):
+            log.info("There are no nodes yet. Add one with: gpudibs node add NAME")
+        for name in settings.policy.nodes.keys() - {node.name for node in engine.state.nodes}:
+            log.warning("The settings have rules for %s, but no node of that name has been added", name)
+        await stop.wait()
+
+
+def stop_signal() -> asyncio.Event:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    return stop

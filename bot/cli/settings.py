@@ -1,0 +1,135 @@
+"""The settings file. Its rules are the fields of `Policy`; secrets come from the environment."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import time, timedelta
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, create_model
+from tzlocal import get_localzone
+
+from bot.chat.lengths import read_length, show_length
+from bot.core.clock import QuietHours
+from bot.core.policy import Policy
+from bot.teams.settings import GUID, TeamsSettings
+
+DEFAULT_FILE = Path("gpudibs.toml")
+SECRET_VARIABLE = "GPUDIBS_TEAMS_SECRET"
+
+
+class BadSettings(Exception):
+    pass
+
+
+def _length(value: object) -> timedelta:
+    return timedelta() if str(value) == "0" else read_length(str(value).strip().lower())
+
+
+def _quiet_hours(value: object) -> QuietHours:
+    text = str(value).strip().lower()
+    if text in ("", "none"):
+        return QuietHours(time(), time())
+    found = re.fullmatch(r"(\d\d?):(\d\d) ?[-–—] ?(\d\d?):(\d\d)", text)
+    if not found:
+        raise ValueError('must look like "22:00-08:00", or be "none"')
+    return QuietHours(time(int(found[1]), int(found[2])), time(int(found[3]), int(found[4])))
+
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_AnyCase = Annotated[_Name, StringConstraints(to_lower=True)]
+_BY_TYPE: dict[object, object] = {
+    timedelta: Annotated[timedelta, BeforeValidator(_length)],
+    QuietHours: Annotated[QuietHours, BeforeValidator(_quiet_hours)],
+}
+_BY_NAME: dict[str, object] = {
+    "admins": frozenset[_AnyCase],
+    "email_domains": frozenset[Annotated[_AnyCase, BeforeValidator(lambda domain: str(domain).strip().lstrip("@"))]],
+    "accounts": dict[_Name, _AnyCase],
+    "ignore_users": frozenset[_Name],
+}
+_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+_POLICY_FIELDS: dict[str, Any] = {
+    field.name: (_BY_NAME.get(field.name) or _BY_TYPE.get(field.type, field.type), Field(None, **field.metadata))
+    for field in fields(Policy)
+}
+_Rules = create_model("_Rules", __config__=_STRICT, **_POLICY_FIELDS)
+
+
+class Server(BaseModel):
+    model_config = _STRICT
+
+    database: Path = Path("gpudibs.db")
+    host: _Name = "127.0.0.1"
+    port: int = Field(3978, ge=0, le=65535)
+    teams: TeamsSettings | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    policy: Policy
+    server: Server
+
+
+def read_policy(values: Mapping[str, object], default_zone: ZoneInfo) -> Policy:
+    try:
+        rules = _Rules.model_validate(values)
+    except ValidationError as error:
+        raise BadSettings(explain(error)) from None
+    given = {name: getattr(rules, name) for name in rules.model_fields_set}
+    return Policy(**{"timezone": default_zone, **given})
+
+
+def read_settings(file: Path | None) -> Settings:
+    """With no file named, `gpudibs.toml` here if there is one, else the defaults."""
+    path = file or DEFAULT_FILE
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig")) if file or path.exists() else {}
+        server = Server.model_validate({key: value for key, value in values.items() if key in Server.model_fields})
+        policy = read_policy(
+            {key: value for key, value in values.items() if key not in Server.model_fields}, get_localzone()
+        )
+        for admin in policy.admins:
+            if not re.match(GUID, admin):
+                raise BadSettings(f"admins: {admin!r} is not an Entra object id")
+        for needed in ("timezone", "admins") if server.teams else ():
+            if not values.get(needed):
+                raise BadSettings(f"{needed}: is needed once [teams] is set")
+    except ValidationError as error:
+        raise BadSettings(f"{path}: {explain(error)}") from None
+    except OSError as error:
+        raise BadSettings(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadSettings(f"{path}: is not UTF-8 text; save it as UTF-8") from None
+    except (BadSettings, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadSettings(f"{path}: {error}") from None
+    return Settings(policy, server.model_copy(update={"database": path.parent / server.database.expanduser()}))
+
+
+def explain(error: ValidationError) -> str:
+    """Each faulty key and what is wrong with it. Never its value, which might be a secret."""
+    known = [*_POLICY_FIELDS, *Server.model_fields, *TeamsSettings.model_fields]
+    lines = []
+    for fault in error.errors():
+        key, cause = str(fault["loc"][-1]), fault["msg"].removeprefix("Value error, ")
+        bound = next(iter(fault.get("ctx", {}).values()), None)
+        if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            guesses = get_close_matches(key, known, n=1)
+            if "secret" in key or "password" in key:
+                cause = f"belongs in the environment variable {SECRET_VARIABLE}, not in this file"
+            elif guesses == [key]:
+                cause = "does not belong in this table; keys that are in no table go above the first [heading]"
+            else:
+                cause = "is not a setting" + (f"; did you mean {guesses[0]}?" if guesses else "")
+        elif isinstance(bound, timedelta):
+            cause = f"must be at {'least' if 'greater' in fault['type'] else 'most'} {show_length(bound)}"
+        elif bound == GUID:
+            cause = "must be an id of the form 00000000-0000-0000-0000-000000000000"
+        elif fault["type"] == "frozen_set_type":
+            cause = 'must be a list, such as ["first", "second"]'
+        lines.append(f"{'.'.join(map(str, fault['loc']))}: {cause}")
+    return "; ".join(lines)

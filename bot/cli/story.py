@@ -1,0 +1,123 @@
+"""A replay file: JSON Lines of settings and events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from bot.cli.sandbox import OLVI_ZONE
+from bot.cli.settings import BadSettings, explain, read_policy
+from bot.cli.simulation import OLVI, Hardware
+from bot.core.policy import Policy
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+_Mib = Annotated[int, Field(ge=0)]
+_HARDWARE_KEYS = Hardware.__dataclass_fields__.keys()
+
+
+class BadStory(Exception):
+    pass
+
+
+class Event(BaseModel):
+    """By itself: time passes."""
+
+    model_config = ConfigDict(extra="forbid")
+    at: AwareDatetime = Field(ge=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
+
+
+class Say(Event):
+    by: _Name
+    say: str
+
+
+class Start(Event):
+    start: _Name
+    user: _Name | None
+    node: _Name
+    gpus: list[int]
+    mib: _Mib | list[_Mib] = 20000
+    busy: bool | list[bool] = True
+
+
+class Stop(Event):
+    stop: _Name
+
+
+class Reporting(Event):
+    node: _Name
+    reporting: bool
+
+
+class Restart(Event):
+    restart: bool
+
+
+_EVENTS: dict[str, type[Event]] = {"say": Say, "start": Start, "stop": Stop, "reporting": Reporting, "restart": Restart}
+
+
+@dataclass(frozen=True)
+class Story:
+    policy: Policy
+    nodes: Mapping[str, Hardware]
+    events: dict[int, Event]  # by line number
+
+    @property
+    def people(self) -> set[str]:
+        named = {event.by if isinstance(event, Say) else getattr(event, "user", None) for event in self.events.values()}
+        return {name for name in named if name}
+
+
+def read_story(file: str) -> Story:
+    try:
+        lines = Path(file).read_text("utf-8-sig").split("\n")
+    except OSError as error:
+        raise BadStory(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadStory(f"{file}: is not UTF-8 text; save it as UTF-8") from None
+    story = Story(Policy(OLVI_ZONE), OLVI, {})
+    latest: datetime | None = None
+    for position, (number, line) in enumerate((number, line) for number, line in enumerate(lines, 1) if line.strip()):
+        try:
+            values = from_json(line.strip())
+            if not isinstance(values, dict):
+                raise ValueError("each line must be a JSON object")
+            if "settings" in values:
+                if position or len(values) > 1:
+                    raise ValueError("settings must stand alone on the first line")
+                story = _with_settings(values["settings"])
+                continue
+            event = next((kind for key, kind in _EVENTS.items() if key in values), Event).model_validate(values)
+            if latest and event.at < latest:
+                raise ValueError("at: is earlier than on the line before")
+            story.events[number], latest = event, event.at
+        except ValidationError as error:
+            causes = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise BadStory(f"{file}, line {number}: {'; '.join(causes)}") from None
+        except (ValueError, BadSettings) as error:
+            raise BadStory(f"{file}, line {number}: {error}") from None
+    return story
+
+
+class _Overrides(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    nodes: dict[Annotated[_Name, StringConstraints(to_lower=True)], dict[str, Any]] = {}
+
+
+def _with_settings(values: object) -> Story:
+    """Here each entry of `nodes` describes the hardware as well as the node's rules."""
+    if not isinstance(values, dict):
+        raise ValueError("settings: must be a JSON object")
+    try:
+        nodes = _Overrides.model_validate(values).nodes
+        hardware = TypeAdapter(dict[str, dict[str, Hardware]]).validate_python({"nodes": nodes})["nodes"]
+    except ValidationError as error:
+        raise BadSettings(explain(error)) from None
+    rules = {
+        name: {key: value for key, value in node.items() if key not in _HARDWARE_KEYS} for name, node in nodes.items()
+    }
+    return Story(read_policy(values | {"nodes": rules}, OLVI_ZONE), hardware or OLVI, {})

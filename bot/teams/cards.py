@@ -1,0 +1,115 @@
+"""Views as Adaptive Cards.
+
+Text goes in TextRuns, which unlike TextBlocks and FactSets do not read Markdown, so what people typed stays text.
+"""
+
+import re
+from typing import Any
+
+from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, View
+
+Json = dict[str, Any]
+
+_TITLE_COLOURS = {"plain": "Default", "good": "Good", "warning": "Attention"}
+_GPU_COLOURS = {"idle": "Good", "reserved": "Accent", "held": "Default", "faulty": "Attention"}
+_GPUS_PER_ROW = 8
+
+
+def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json:
+    """`addresses` has the Teams id of each person who is to be mentioned."""
+    mentions: list[Json] = []
+    longest_label = max((len(block.label) for block in view.blocks if isinstance(block, Fact)), default=0)
+    label_width = f"{min(8 * longest_label + 6, 116)}px"
+    body = [_text(view.title, weight="Bolder", size="Medium", color=_TITLE_COLOURS[view.tone])]
+    for previous, block in zip((None, *view.blocks), view.blocks, strict=False):
+        match block:
+            case Line():
+                body.append(_line(block))
+            case GpuStrip():
+                body += [_gpu_row(block, first) for first in range(0, len(block.gpus), _GPUS_PER_ROW)]
+            case Fact():
+                address = addresses.get(block.mention or "")
+                value = _mention(block.value, address, mentions) if address else _text(block.value)
+                columns = [_column(label_width, _text(block.label, weight="Bolder")), _column("stretch", value)]
+                spacing = "Small" if isinstance(previous, Fact) else "Default"
+                body.append({"type": "ColumnSet", "columns": columns, "spacing": spacing})
+    if view.buttons:
+        body.append({"type": "ActionSet", "actions": [_action(button, message_id) for button in view.buttons]})
+        body += [
+            _text(
+                f"{'or type: ' if button is view.buttons[0] else 'or: '}{button.command}", isSubtle=True, size="Small"
+            )
+            | {"spacing": "Small" if button is view.buttons[0] else "None"}
+            for button in view.buttons
+        ]
+    card = {"type": "AdaptiveCard", "version": "1.5", "body": body, "msteams": {"entities": mentions}}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "summary": as_plain(view.title), "attachments": [attachment]}
+
+
+def as_plain(text: str) -> str:
+    """For the few places where Teams may read markup and offers no way to escape it: markup's characters go."""
+    return re.sub(r"[<>&*_`~\[\]{}\\]|://", " ", text).strip()
+
+
+def _text(text: str, **style: object) -> Json:
+    # Even a TextRun expands {{DATE()}} and {{TIME()}}.
+    run = {"type": "TextRun", "text": re.sub(r"\{(?=\{)", "{\u200b", text), **style}
+    return {"type": "RichTextBlock", "inlines": [run]}
+
+
+def _line(line: Line) -> Json:
+    match line.style:
+        case "code":
+            rows = [
+                _text(row, fontType="Monospace", size="Small") | {"spacing": "None"} for row in line.text.split("\n")
+            ]
+            return {"type": "Container", "style": "emphasis", "items": rows, "spacing": "Small"}
+        case "heading":
+            return _text(line.text, weight="Bolder") | {"separator": True, "spacing": "Medium"}
+        case "quiet":
+            return _text(line.text, isSubtle=True)
+    return _text(line.text)
+
+
+def _column(width: str, *items: Json) -> Json:
+    return {"type": "Column", "width": width, "spacing": "Small", "items": list(items)}
+
+
+def _gpu_row(strip: GpuStrip, first: int) -> Json:
+    centred = {"horizontalAlignment": "Center", "spacing": "None"}
+    columns = [
+        _column(
+            "26px",
+            _text(GPU_MARKS[state], size="Large", color=_GPU_COLOURS[state]) | centred,
+            _text(str(index), size="Small", isSubtle=True) | centred,
+        )
+        for index, state in strip.gpus[first : first + _GPUS_PER_ROW]
+    ]
+    return {"type": "ColumnSet", "columns": columns, "spacing": "Small"}
+
+
+def _mention(name: str, address: str, mentions: list[Json]) -> Json:
+    name = as_plain(name) or "someone"
+    tag = f"<at>{name}</at>"
+    mentions.append({"type": "mention", "text": tag, "mentioned": {"id": address, "name": name}})
+    return {"type": "TextBlock", "text": tag, "wrap": True}
+
+
+def _action(button: Button, message_id: str) -> Json:
+    submit = {
+        "type": "Action.Submit",
+        "title": "Send" if button.asks else button.title,
+        "data": {"command": button.command, "card": message_id},
+        "associatedInputs": "auto" if button.asks else "none",
+    }
+    execute = submit | {"type": "Action.Execute", "verb": "command", "fallback": submit}
+    if button.asks is None:
+        return execute
+    # Input ids must differ within a card.
+    field = {"type": "Input.Text", "id": f"reply {button.title}", "placeholder": button.asks, "maxLength": 200}
+    return {
+        "type": "Action.ShowCard",
+        "title": button.title,
+        "card": {"type": "AdaptiveCard", "body": [field], "actions": [execute]},
+    }

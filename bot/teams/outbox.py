@@ -1,0 +1,126 @@
+"""Delivers the engine's stored messages. Each conversation has a lane of its own, so none holds up another."""
+
+import asyncio
+import logging
+import random
+from collections import Counter
+from collections.abc import Coroutine
+from datetime import timedelta
+
+from bot.engine.engine import Engine
+from bot.engine.mail import Message, Place
+from bot.teams.connector import Gone, MaybeSent, NotNow, Refused
+from bot.teams.courier import Courier, TooSoon
+from bot.teams.pacing import channel_of
+from bot.teams.timer import Timer
+from storage.database import StorageError
+
+log = logging.getLogger(__name__)
+
+LONGEST_BACKOFF = 60
+# A send that may have arrived is repeated only this often, after these waits, since each repeat may be a duplicate.
+RESEND_AFTER = (5, 60, 10 * 60, 60 * 60)
+ANSWERS_GO_STALE = timedelta(minutes=5)
+
+
+class Outbox:
+    def __init__(self, engine: Engine, courier: Courier, timer: Timer) -> None:
+        self._engine, self._courier, self._timer = engine, courier, timer
+        self._lanes: dict[str, list[str]] = {}
+        self._in_hand: set[str] = set()
+        self._resends: Counter[str] = Counter()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __aenter__(self) -> None:
+        self._engine.listeners.append(self._take)
+        self._take(list(self._engine.mail.messages))
+
+    async def __aexit__(self, *_: object) -> None:
+        self._engine.listeners.remove(self._take)
+        # A moment for sends under way to be recorded, or they would be repeated at the next start.
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=self._timer.grace)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _take(self, messages: list[Message]) -> None:
+        for message in messages:
+            if message.id in self._in_hand or not (message.is_waiting or message.is_finished):
+                continue
+            self._in_hand.add(message.id)
+            conversation = (message.posted or message.origin or {}).get("conversation")
+            name = channel_of(conversation) if conversation else message.to
+            if name not in self._lanes:
+                self._lanes[name] = []
+                self._spawn(self._run_lane(name))
+            self._lanes[name].append(message.id)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _run_lane(self, name: str) -> None:
+        lane = self._lanes[name]
+        while lane:
+            message_id = lane.pop(0)
+            if set_aside_for := await self._see_through(message_id):
+                self._spawn(self._take_again(message_id, set_aside_for))
+            else:
+                del self._resends[message_id]
+                await self._take_again(message_id, 0)
+        del self._lanes[name]
+
+    async def _take_again(self, message_id: str, wait: float) -> None:
+        """If it is still there: it was set aside, or revised while it was on its way."""
+        if wait:
+            await self._timer.sleep(wait)
+        self._in_hand.discard(message_id)
+        self._take([message] if (message := self._engine.mail.messages.get(message_id)) else [])
+
+    async def _see_through(self, message_id: str) -> float | None:
+        """Returns how long to set the message aside for, if it may or may not have arrived."""
+        failures = 0
+        while (message := self._engine.mail.messages.get(message_id)) and (message.is_waiting or message.is_finished):
+            stale = message.fleeting and self._engine.clock() - message.created_at > ANSWERS_GO_STALE
+            try:
+                posted = None if stale or message.is_finished else await self._courier.deliver(message)
+            except TooSoon as wait:
+                await self._timer.sleep(wait.retry_after or 0)
+                continue
+            except (NotNow, StorageError) as error:
+                failures += 1
+                if failures == 1:
+                    log.warning("A %s message has to wait: %s", message.kind, error)
+                await self._timer.sleep(getattr(error, "retry_after", None) or _backoff(failures))
+                continue
+            except MaybeSent as error:
+                log.warning("A %s message may not have arrived: %s", message.kind, error)
+                self._resends[message_id] += 1
+                if self._resends[message_id] <= len(RESEND_AFTER):
+                    return RESEND_AFTER[self._resends[message_id] - 1]
+                await self._record(message, None, delivered=False)
+            except Exception as error:
+                expected = isinstance(error, Refused | Gone)
+                log.warning("Gave up on a %s message: %s", message.kind, error, exc_info=not expected)
+                await self._record(message, None, delivered=False)
+            else:
+                await self._record(message, posted, delivered=True)
+            break
+        return None
+
+    async def _record(self, message: Message, posted: Place | None, *, delivered: bool) -> None:
+        """If the database is away it is the record that is tried again, never the send."""
+        while True:
+            try:
+                return await (
+                    self._engine.delivered(message, posted) if delivered else self._engine.undeliverable(message)
+                )
+            except StorageError as error:
+                log.error("Could not record a delivery: %s", error)
+                await self._timer.sleep(LONGEST_BACKOFF / 4)
+
+
+def _backoff(failures: int) -> float:
+    return min(2.0 ** min(failures - 1, 10), LONGEST_BACKOFF) * random.uniform(0.75, 1)

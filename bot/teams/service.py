@@ -1,0 +1,55 @@
+"""Wires the Teams parts together."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import aiohttp
+from aiohttp.typedefs import Handler as Route
+
+from bot.core.model import Person
+from bot.engine.engine import Engine
+from bot.teams.auth import TokenChecker
+from bot.teams.connector import BotToken, Connector
+from bot.teams.courier import Courier
+from bot.teams.doors import LabDoor, PlaygroundDoor
+from bot.teams.endpoint import messages_route
+from bot.teams.outbox import Outbox
+from bot.teams.pacing import Pacer
+from bot.teams.roster import Roster
+from bot.teams.settings import TeamsSettings
+from bot.teams.timer import Timer
+
+# It warns of each field that Teams has added since botbuilder was archived.
+logging.getLogger("msrest").setLevel(logging.ERROR)
+
+
+@asynccontextmanager
+async def connect_to_teams(
+    engine: Engine, settings: TeamsSettings, secret: str, pacer: Pacer, timer: Timer
+) -> AsyncIterator[Route]:
+    """Yields the handler for activities, and delivers the outbox meanwhile."""
+    # With a cap on connections, enough hung conversations would hold up the rest.
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+        connector = Connector(session, BotToken(session, settings, secret, timer.now))
+        roster = Roster(engine, connector, settings, timer)
+        door = LabDoor(settings, TokenChecker(session, settings, timer.now), engine, roster)
+        keeping_fresh = asyncio.create_task(roster.keep_fresh())
+        try:
+            async with Outbox(engine, Courier(engine, connector, door, pacer, timer), timer):
+                yield messages_route(engine, door)
+        finally:
+            keeping_fresh.cancel()
+
+
+@asynccontextmanager
+async def connect_to_playground(
+    engine: Engine, join: Callable[[list[Person]], Awaitable[None]]
+) -> AsyncIterator[Route]:
+    door, timer = PlaygroundDoor(join), Timer()
+    async with (
+        aiohttp.ClientSession() as session,
+        Outbox(engine, Courier(engine, Connector(session, None), door, Pacer(), timer), timer),
+    ):
+        yield messages_route(engine, door)
