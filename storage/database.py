@@ -10,6 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock, Timeout
+from pydantic_core import to_json
 from sqlalchemy import URL, ColumnElement, Connection, Executable, Table, bindparam, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
@@ -38,6 +39,7 @@ class Database:
     """Opens the file, creating or upgrading it, and holds an exclusive lock until closed."""
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
+        self.durable = durable
         self._lock = FileLock(f"{path}.lock", blocking=False, thread_local=False)
         try:
             path.touch(mode=0o600)
@@ -47,7 +49,9 @@ class Database:
         except OSError as error:
             raise StorageError(f"cannot open {path}: {error.strerror}") from None
         self._engine = create_engine(
-            URL.create("sqlite", database=str(path)), connect_args={"check_same_thread": False}
+            URL.create("sqlite", database=str(path)),
+            connect_args={"check_same_thread": False},
+            json_serializer=lambda value: to_json(value).decode(),
         )
 
         @event.listens_for(self._engine, "connect")
@@ -61,8 +65,10 @@ class Database:
         try:
             with self._engine.begin() as connection:
                 command.upgrade(migration_config(connection), "head")
+            self._connection = self._engine.connect()
         except (DBAPIError, CommandError) as error:
-            self.close()
+            self._engine.dispose()
+            self._lock.release()
             cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
             raise StorageError(f"cannot open {path}: {cause}") from error
 
@@ -73,22 +79,23 @@ class Database:
         )
         if model in _STILL_OPEN and not history_too:
             query = query.where(_STILL_OPEN[model])
-        with self._engine.begin() as connection:
-            return [dict(row) for row in connection.execute(query).mappings()]
+        with self._connection.begin():
+            return [dict(row) for row in self._connection.execute(query).mappings()]
 
     def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
         """In one transaction and in order: for each table, save these rows and delete those keys."""
         try:
-            with self._engine.begin() as connection:
+            with self._connection.begin():
                 for model, rows, keys in batches:
                     if rows:
-                        connection.execute(_upsert(model), rows)
+                        self._connection.execute(_upsert(model), rows)
                     if keys:
-                        connection.execute(_delete(model), [{"key": key} for key in keys])
+                        self._connection.execute(_delete(model), [{"key": key} for key in keys])
         except DBAPIError as error:
             raise StorageError(f"cannot save: {error.orig}") from None
 
     def close(self) -> None:
+        self._connection.close()
         self._engine.dispose()
         self._lock.release()
 
@@ -107,7 +114,9 @@ def migration_config(connection: Connection) -> Config:
 def _upsert(model: Model) -> Executable:
     table = table_of(model)
     statement = insert(table)
-    return statement.on_conflict_do_update(list(table.primary_key), set_=dict(statement.excluded.items()))
+    # Setting a key, even to itself, would make SQLite scan every table that refers to it.
+    values = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
+    return statement.on_conflict_do_update(list(table.primary_key), set_=values)
 
 
 @cache

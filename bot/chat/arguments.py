@@ -17,6 +17,7 @@ from bot.core.model import Request
 from bot.core.state import Turn
 
 _STARTS_THE_NOTE = re.compile(rf"(?:^| )for (?!(?:{FILLER} ?)*{LENGTH})", re.IGNORECASE)
+_SEPARATORS = str.maketrans("", "", "-_. ")
 _IN_QUOTES = re.compile(r"[\"“„'‘](.*)[\"”“'’]\.?")
 _BOOKING_WORDS = "|".join(TERMINALS[name] for name in ("COUNT", "LENGTH", "DATE", "WEEKDAY", "NEAR_DAY", "NOW"))
 _LIKE_AN_ARGUMENT = re.compile(rf"(?<![\w.])(?:{_BOOKING_WORDS}|\d\d?(?::\d\d| ?[ap]m\b)|noon\b|midnight\b|at \d)")
@@ -24,7 +25,7 @@ _LIKE_AN_ARGUMENT = re.compile(rf"(?<![\w.])(?:{_BOOKING_WORDS}|\d\d?(?::\d\d| ?
 
 def squashed(name: str) -> str:
     """olvi-2, olvi2 and Olvi 2 are the same node."""
-    return name.replace("-", "").replace("_", "").replace(" ", "").replace(".", "")
+    return name.translate(_SEPARATORS)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Phrase:
 
 
 @cache
-def _parser() -> Lark:
+def parser() -> Lark:
     ranked = enumerate(reversed(TERMINALS.items()))
     terminals = "\n".join(f"{name}.{rank}: /{pattern}/" for rank, (name, pattern) in ranked)
     return Lark(_RULES + terminals, parser="lalr", lexer="basic")
@@ -97,7 +97,7 @@ def parse(verb: str, text: str, note: str = "") -> Phrase:
     phrase = Phrase(f"/{verb}", normal(text), note)
     _refuse_known_traps(phrase)
     try:
-        tree = _parser().parse(phrase.text)
+        tree = parser().parse(phrase.text)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise Misread(f"Something is missing after {quoted(phrase.text.split()[-1])}.") from None

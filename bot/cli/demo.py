@@ -46,7 +46,7 @@ _TOUR = {
 
 async def run_demo(port: int | None, *, console: bool) -> None:
     zone, now = get_localzone(), datetime.now(UTC)
-    # By itself the tour plays in the morning, so that it reads the same at any hour. The Playground shows the real time.
+    # The tour plays in the morning, so that it reads the same at any hour, except beside the Playground's real clock.
     morning = now.astimezone(zone).replace(hour=8, minute=57, second=0, microsecond=0)
     behind = now - (morning if port is None else now) + _SCENE_LASTS
 

@@ -42,11 +42,12 @@ class Sandbox:
         return self._clock() + self._jumped
 
     def name_of(self, person_id: str) -> str:
-        return self.engine.state.people[person_id].name
+        person = self.engine.state.people.get(person_id)
+        return person.name if person else "a newcomer"
 
     async def begin(self, names: Iterable[str]) -> None:
         """Add these people and the admins, and let every node report."""
-        await self.join(Person(name, name, name) for name in [*names, *self._policy.admins])
+        await self.join(Person(name, name, address="") for name in [*names, *self._policy.admins])
         for node in self.cluster.nodes:
             await self.engine.add_node(node)
             await self._report(node)

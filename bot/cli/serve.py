@@ -1,6 +1,7 @@
 """`gpudibs serve`"""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -11,6 +12,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 from aiohttp.typedefs import Handler as Route
 
+from bot.chat.grammar import parser
 from bot.cli.settings import SECRET_VARIABLE, Settings
 from bot.engine.alarm import alarm
 from bot.engine.engine import Engine
@@ -37,6 +39,7 @@ async def serving(
     async with AsyncExitStack() as stack:
         engine = Engine(Store(Database(server.database)), settings.policy, clock)
         stack.push_async_callback(engine.close)
+        parser()  # built now, so that the first command does not wait for it
         await engine.catch_up()  # before the outbox starts, so that it sends nothing that has stopped being true
         activities: Route = not_connected
         if server.teams and secret:
@@ -61,6 +64,7 @@ async def run_server(settings: Settings) -> None:
             log.info("There are no nodes yet. Add one with: gpudibs node add NAME")
         for name in settings.policy.nodes.keys() - {node.name for node in engine.state.nodes}:
             log.warning("The settings have rules for %s, but no node of that name has been added", name)
+        gc.freeze()  # or each full collection would stall a command while it walked all the imported code
         await stop.wait()
 
 

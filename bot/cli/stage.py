@@ -49,7 +49,7 @@ class Stage:
         known = (p.id for p in self.sandbox.engine.state.people if name in (p.id, p.name.lower().split(" ")[0]))
         self.speaker = next(known, name)
         if self.speaker == name:
-            await self.sandbox.join([Person(name, name.title(), name)])
+            await self.sandbox.join([Person(name, name.title(), address="")])
 
     async def _run(self, text: str) -> None:
         node, _, which = text.partition(" ")

@@ -75,23 +75,21 @@ def _candidates(turn: Turn, named: str | None) -> list[Node]:
 def _best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime | None) -> Slot | None:
     horizon = turn.now + turn.policy.horizon
     latest = min(latest or horizon, horizon)
-    tied: list[Slot] = []
-    for node in nodes:
-        if slot := first_fit(turn, node, need, earliest if node.known else max(earliest, turn.notice_ends), latest):
-            tied = [*tied, slot] if slot.start == latest else [slot]
-            latest = slot.start
-    if len(tied) < 2:
-        return tied[0] if tied else None
     home = last_node_of(turn, need.owner)
-    return min(
-        tied,
-        key=lambda slot: (
-            not outlasts_jobs(turn, need, slot),
-            slot.node != home,
-            _booked_during(turn, need, slot),
-            name_order(slot.node),
-        ),
-    )
+
+    def preference(slot: Slot) -> tuple[bool, timedelta, str]:
+        return slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)
+
+    # Trying the preferred nodes first usually finds a slot that no other can beat, without a look at the rest.
+    found: list[tuple[datetime, bool, Slot]] = []
+    for node in sorted(nodes, key=lambda node: preference(need.slot(node.name, earliest))):
+        if slot := first_fit(turn, node, need, earliest if node.known else max(earliest, turn.notice_ends), latest):
+            depends_on_jobs = not outlasts_jobs(turn, need, slot)
+            if slot.start == earliest and not depends_on_jobs:
+                return slot
+            found.append((slot.start, depends_on_jobs, slot))
+            latest = slot.start
+    return min(found, key=lambda option: (*option[:2], preference(option[2])))[2] if found else None
 
 
 def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 from bot.core.clock import floor_minute
 from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Reservation, Status, Visit
@@ -12,6 +12,7 @@ from bot.core.policy import Policy
 from bot.core.table import Table, Tables
 
 
+@cache
 def name_order(name: str) -> str:
     """A sort key that puts olvi-2 before olvi-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name)

@@ -89,6 +89,10 @@ class Tables:
     def named(self) -> dict[str, Table[Any]]:
         return vars(self)
 
+    @property
+    def changed(self) -> bool:
+        return any(table.changes for table in self.named().values())
+
     @classmethod
     def empty(cls) -> Self:
         return cls(*(Table() for _ in fields(cls)))

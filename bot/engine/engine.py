@@ -134,7 +134,7 @@ def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
         answer = perform(turn, ask)
     except (Misread, Refusal) as error:
         raise _Refused(no.refused(Voice(turn, zone), error)) from None
-    changed = any(table.changes for table in turn.state.named().values())
+    changed = turn.state.changed
     if changed and source.receipt:
         desk.first_time(source.receipt, RECEIPTS_LAST)
     booked = answer.kind == "booked"

@@ -3,7 +3,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
-from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -13,7 +12,7 @@ from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
 from storage import tables
-from storage.database import Database, Model, Row, table_of
+from storage.database import Database, Model, Row
 
 # In an order that satisfies the foreign keys. Links are left out: they follow from the roster and the settings.
 _STORED: dict[str, tuple[type[Record], Model]] = {
@@ -58,8 +57,10 @@ class Store:
             if changes:
                 rows = [_to_row(record, model) for record in changes.values() if record]
                 batches.append((model, rows, [key for key, record in changes.items() if record is None]))
-        if batches:
+        if batches and self._database.durable:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._database.commit, batches)
+        elif batches:
+            self._database.commit(batches)  # with no wait for the disk, the thread would cost more than it saves
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -67,15 +68,11 @@ class Store:
 
 
 def _to_row(record: Record, model: Model) -> Row:
-    as_json = _ADAPTERS[type(record)].dump_python(record, mode="json")
-    row = {}
-    for column in table_of(model).columns:
-        if column.name in _SLOT_COLUMNS:
-            row[column.name] = getattr(getattr(record, "slot", None), _SLOT_COLUMNS[column.name], None)
-        else:
-            value = getattr(record, column.name)
-            row[column.name] = value if isinstance(value, datetime) else as_json[column.name]
-    return row
+    slot = getattr(record, "slot", None)
+    return {
+        name: getattr(slot, _SLOT_COLUMNS[name], None) if name in _SLOT_COLUMNS else getattr(record, name)
+        for name in model.model_fields
+    }
 
 
 def _from_row(record: type[Record], row: Row) -> Any:

@@ -63,6 +63,8 @@ class Writer:
 
     async def _settle(self, desk: Desk, due: list[Subject]) -> None:
         state, mail = desk.turn.state, desk.mail
+        if not (due or state.changed or mail.changed):
+            return
         if state.links.changes or state.lab.paused != self.state.lab.paused:
             due = [*due, *everything(state)]
         next_look = reconcile(desk.turn, due, self._started_at)

@@ -10,17 +10,19 @@ from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, View
 
 Json = dict[str, Any]
 
-_TITLE_COLOURS = {"plain": "Default", "good": "Good", "warning": "Attention"}
-_GPU_COLOURS = {"idle": "Good", "reserved": "Accent", "held": "Default", "faulty": "Attention"}
+_GPU_COLOURS = {"idle": "Accent", "reserved": "Default", "held": "Default", "faulty": "Attention"}
 _GPUS_PER_ROW = 8
+_SHORT_ROW = 48
 
 
 def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json:
     """`addresses` has the Teams id of each person who is to be mentioned."""
     mentions: list[Json] = []
     longest_label = max((len(block.label) for block in view.blocks if isinstance(block, Fact)), default=0)
-    label_width = f"{min(8 * longest_label + 6, 116)}px"
-    body = [_text(view.title, weight="Bolder", size="Medium", color=_TITLE_COLOURS[view.tone])]
+    label_width = f"{min(8 * longest_label + 6, 136)}px"
+    body = [
+        _text(view.title, weight="Bolder", size="Medium", color="Attention" if view.tone == "warning" else "Default")
+    ]
     for previous, block in zip((None, *view.blocks), view.blocks, strict=False):
         match block:
             case Line():
@@ -35,13 +37,7 @@ def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json
                 body.append({"type": "ColumnSet", "columns": columns, "spacing": spacing})
     if view.buttons:
         body.append({"type": "ActionSet", "actions": [_action(button, message_id) for button in view.buttons]})
-        body += [
-            _text(
-                f"{'or type: ' if button is view.buttons[0] else 'or: '}{button.command}", isSubtle=True, size="Small"
-            )
-            | {"spacing": "Small" if button is view.buttons[0] else "None"}
-            for button in view.buttons
-        ]
+        body += _typed_forms([button.command for button in view.buttons])
     card = {"type": "AdaptiveCard", "version": "1.5", "body": body, "msteams": {"entities": mentions}}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "summary": as_plain(view.title), "attachments": [attachment]}
@@ -72,6 +68,12 @@ def _line(line: Line) -> Json:
     return _text(line.text)
 
 
+def _typed_forms(commands: list[str]) -> list[Json]:
+    rows = [" · ".join(commands)] if sum(map(len, commands)) <= _SHORT_ROW else commands
+    first, *rest = (_text(row, isSubtle=True, size="Small") for row in [f"Or type: {rows[0]}", *rows[1:]])
+    return [first | {"spacing": "Small"}, *(row | {"spacing": "None"} for row in rest)]
+
+
 def _column(width: str, *items: Json) -> Json:
     return {"type": "Column", "width": width, "spacing": "Small", "items": list(items)}
 
@@ -81,7 +83,7 @@ def _gpu_row(strip: GpuStrip, first: int) -> Json:
     columns = [
         _column(
             "26px",
-            _text(GPU_MARKS[state], size="Large", color=_GPU_COLOURS[state]) | centred,
+            _text(GPU_MARKS[state], size="ExtraLarge", weight="Bolder", color=_GPU_COLOURS[state]) | centred,
             _text(str(index), size="Small", isSubtle=True) | centred,
         )
         for index, state in strip.gpus[first : first + _GPUS_PER_ROW]

@@ -56,6 +56,8 @@ class Courier:
         person = self._engine.state.member(message.to)
         if person is None:
             raise Refused("the recipient is not in the team")
+        if not person.address:  # one of the demo's simulated people
+            return None
         try:
             return await self._send(await self._dm_with(home, person.id, person.address), activity)
         except (Refused, Gone) as error:

@@ -12,13 +12,7 @@ from jwt.utils import base64url_encode
 
 from bot.teams import auth
 from bot.teams.auth import KeysUnavailable, TokenChecker, Unauthenticated
-from tests.support.fake_teams import KEYS_PATH, OPENID_PATH, FakeTeams, private_key, published_key
-
-
-@pytest.fixture
-async def teams():
-    async with FakeTeams() as teams:
-        yield teams
+from tests.support.fake_teams import KEYS_PATH, OPENID_PATH, private_key, published_key
 
 
 @pytest.fixture

@@ -15,12 +15,6 @@ GOODBYE = {"type": "message", "text": "goodbye"}
 
 
 @pytest.fixture
-async def teams():
-    async with FakeTeams() as teams:
-        yield teams
-
-
-@pytest.fixture
 async def session():
     async with aiohttp.ClientSession() as session:
         yield session

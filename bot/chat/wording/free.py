@@ -79,7 +79,9 @@ def _holders(voice: Voice, free: Availability) -> list[Fact]:
             Fact(voice.name(reservation.owner), f"{which} · {reservation.key} until {voice.at(reservation.placed.end)}")
         )
     for holder, uses in unreserved.items():
-        facts.append(Fact(voice.name(holder), f"{named_gpus([use.gpu for use in uses])} for {voice.age(uses[0].since)}"))
+        facts.append(
+            Fact(voice.name(holder), f"{named_gpus([use.gpu for use in uses])} for {voice.age(uses[0].since)}")
+        )
     return facts
 
 

@@ -1,0 +1,42 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.fake_teams import FakeTeams
+from tests.support.lab import Lab
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def make_lab(tmp_path_factory):
+    labs = []
+
+    def make(*args, **settings):
+        labs.append(Lab(tmp_path_factory.mktemp("lab"), *args, **settings))
+        return labs[-1]
+
+    yield make
+    for lab in labs:
+        lab.close()
+    assert [unread for lab in labs for unread in lab.unread()] == []
+
+
+@pytest.fixture
+def lab(make_lab):
+    return make_lab()
+
+
+@pytest.fixture
+async def teams():
+    async with FakeTeams() as teams:
+        yield teams
+
+
+@pytest.fixture
+async def server(tmp_path, teams):
+    server = Server(tmp_path, teams)
+    await server.start()
+    yield server
+    await server.stop()
