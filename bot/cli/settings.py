@@ -10,12 +10,22 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    ValidationError,
+    create_model,
+)
 from tzlocal import get_localzone
 
-from bot.chat.lengths import read_length, show_length
+from bot.chat.lengths import read_length
 from bot.core.clock import QuietHours
-from bot.core.policy import Policy
+from bot.core.policy import NodePolicy, Policy
 from bot.teams.settings import GUID, TeamsSettings
 
 DEFAULT_FILE = Path("gpudibs.toml")
@@ -43,6 +53,8 @@ def _quiet_hours(value: object) -> QuietHours:
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _AnyCase = Annotated[_Name, StringConstraints(to_lower=True)]
 _BY_TYPE: dict[object, object] = {
+    int: StrictInt,
+    float: StrictFloat,
     timedelta: Annotated[timedelta, BeforeValidator(_length)],
     QuietHours: Annotated[QuietHours, BeforeValidator(_quiet_hours)],
 }
@@ -51,6 +63,7 @@ _BY_NAME: dict[str, object] = {
     "email_domains": frozenset[Annotated[_AnyCase, BeforeValidator(lambda domain: str(domain).strip().lstrip("@"))]],
     "accounts": dict[_Name, _AnyCase],
     "ignore_users": frozenset[_Name],
+    "nodes": dict[_AnyCase, NodePolicy],
 }
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 _POLICY_FIELDS: dict[str, Any] = {
@@ -116,7 +129,6 @@ def explain(error: ValidationError) -> str:
     lines = []
     for fault in error.errors():
         key, cause = str(fault["loc"][-1]), fault["msg"].removeprefix("Value error, ")
-        bound = next(iter(fault.get("ctx", {}).values()), None)
         if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             guesses = get_close_matches(key, known, n=1)
             if "secret" in key or "password" in key:
@@ -125,9 +137,7 @@ def explain(error: ValidationError) -> str:
                 cause = "does not belong in this table; keys that are in no table go above the first [heading]"
             else:
                 cause = "is not a setting" + (f"; did you mean {guesses[0]}?" if guesses else "")
-        elif isinstance(bound, timedelta):
-            cause = f"must be at {'least' if 'greater' in fault['type'] else 'most'} {show_length(bound)}"
-        elif bound == GUID:
+        elif fault["type"] == "string_pattern_mismatch":
             cause = "must be an id of the form 00000000-0000-0000-0000-000000000000"
         elif fault["type"] == "frozen_set_type":
             cause = 'must be a list, such as ["first", "second"]'

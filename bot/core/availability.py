@@ -33,11 +33,13 @@ def availability(turn: Turn, node: Node) -> Availability:
 def available_until(turn: Turn, free: Availability) -> datetime | None:
     """When a reservation first needs one of the GPUs that are available now."""
     spans = crowded_spans(turn, free.node, _long_job(turn, free.available), turn.now, FOREVER, FOREVER)
-    return next((begins for begins, _ in spans), None)
+    return next((begins for begins, _ in spans if begins > turn.now), None)
 
 
 def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None:
-    slot = first_fit(turn, node, _long_job(turn, 1), turn.now, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
+    """For a node with nothing available now, which cannot change until a reservation or a job is taken to end."""
+    earliest = min([turn.notice_ends, *(reservation.placed.end for reservation in turn.state.active_on(node.name))])
+    slot = first_fit(turn, node, _long_job(turn, 1), earliest, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
     return slot.start if slot else None
 
 

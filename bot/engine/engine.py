@@ -3,6 +3,7 @@
 import logging
 from collections import OrderedDict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -91,12 +92,17 @@ class Engine(Writer):
         await self.write(decide)
 
     async def remember(self, name: str, value: str | None) -> None:
+        """An address can be learnt again, so failing to store one holds nothing up."""
+
+        def decide(desk: Desk) -> None:
+            if value is None:
+                desk.mail.addresses.remove(name)
+            else:
+                desk.mail.addresses.put(Address(name, value))
+
         if value != self.recall(name):
-            await self.write(
-                lambda desk: (
-                    desk.mail.addresses.put(Address(name, value)) if value else desk.mail.addresses.remove(name)
-                )
-            )
+            with suppress(StorageError):
+                await self.write(decide, catch_up=False)
 
     def recall(self, name: str) -> str | None:
         address = self.mail.addresses.get(name)

@@ -123,6 +123,8 @@ class Desk:
         state, voice = self.turn.state, self.voice
         for notice in self.turn.notices:
             view, topic = wording.view_of(voice, notice)
+            if notice.kind == "reminder" and topic and any(m.posted is None for m in self.mail.messages.tagged(topic)):
+                continue  # the first DM is still to come, and says the same
             for to in notice.to:
                 self.send(notice.kind, to, view, topic=topic, origin=self.announce_at if to == CHANNEL else None)
         topics: list[Reservation | Episode | None] = [

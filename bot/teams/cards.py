@@ -19,7 +19,7 @@ def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json
     """`addresses` has the Teams id of each person who is to be mentioned."""
     mentions: list[Json] = []
     longest_label = max((len(block.label) for block in view.blocks if isinstance(block, Fact)), default=0)
-    label_width = f"{min(8 * longest_label + 6, 136)}px"
+    label_width = f"{min(8 * longest_label + 12, 136)}px"
     body = [
         _text(view.title, weight="Bolder", size="Medium", color="Attention" if view.tone == "warning" else "Default")
     ]

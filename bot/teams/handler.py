@@ -24,8 +24,8 @@ _RESPONSE = "response"
 class Adapter(BotAdapter):  # type: ignore[misc]
     """All that a turn sends directly is its answer to a click. Everything else goes through the outbox."""
 
-    async def process(self, handler: "Handler", activity: Activity, incoming: Incoming) -> dict[str, Any] | None:
-        context = TurnContext(self, activity)
+    async def process(self, handler: "Handler", incoming: Incoming) -> dict[str, Any] | None:
+        context = TurnContext(self, Activity(type=incoming.type, id=incoming.id, channel_id=incoming.channel_id))
         context.turn_state[_INCOMING] = incoming
         await self.run_pipeline(context, handler.on_turn)
         response: dict[str, Any] | None = context.turn_state.get(_RESPONSE)

@@ -1,14 +1,14 @@
-"""An activity from Teams: checked, and reduced to what the bot uses."""
+"""An activity from Teams: checked, and reduced to what the bot uses. Fields and types that are new are ignored.
+
+botbuilder's own deserialiser will not do for this: it drops `conversation.tenantId`, and its errors name no field.
+"""
 
 from functools import lru_cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from botbuilder.schema import Activity
-from msrest.exceptions import DeserializationError
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
-from pydantic_core import from_json
 
 from bot.engine.mail import Place
 
@@ -16,19 +16,15 @@ _Id = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 _ZONE = TypeAdapter(ZoneInfo)
 
 
-class BadActivity(Exception):
-    pass
-
-
 class _Part(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class Account(_Part):
     id: _Id
     name: str | None = None
     aad_object_id: _Id | None = None
-    additional_properties: dict[str, Any] = {}
+    is_targeted: bool | None = None
 
 
 class _Conversation(_Part):
@@ -48,11 +44,6 @@ class _ChannelData(_Part):
     channel: _Named | None = None
 
 
-class _Entity(_Part):
-    type: str | None = None
-    additional_properties: dict[str, Any] = {}
-
-
 class _Attachment(_Part):
     content_type: str | None = None
     content: Any = None
@@ -60,22 +51,22 @@ class _Attachment(_Part):
 
 class Incoming(_Part):
     type: _Id
-    id: _Id | None
-    channel_id: str | None
     service_url: _Id
-    sender: Account = Field(validation_alias="from_property")
+    sender: Account = Field(alias="from")
     recipient: Account
     conversation: _Conversation
-    channel_data: _ChannelData | None
-    text: str | None
-    entities: list[_Entity] | None
-    attachments: list[_Attachment] | None
-    members_added: list[Account] | None
-    members_removed: list[Account] | None
-    local_timezone: str | None
-    name: str | None
-    action: str | None
-    value: Any
+    id: _Id | None = None
+    channel_id: str | None = None
+    channel_data: _ChannelData | None = None
+    text: str | None = None
+    entities: list[dict[str, Any]] | None = None
+    attachments: list[_Attachment] | None = None
+    members_added: list[Account] | None = None
+    members_removed: list[Account] | None = None
+    local_timezone: str | None = None
+    name: str | None = None
+    action: str | None = None
+    value: Any = None
 
     @property
     def person(self) -> str:
@@ -104,7 +95,7 @@ class Incoming(_Part):
 
     @property
     def is_targeted(self) -> bool:
-        return bool(self.recipient.additional_properties.get("isTargeted"))
+        return bool(self.recipient.is_targeted)
 
     @property
     def outsiders_can_read(self) -> bool:
@@ -116,27 +107,12 @@ class Incoming(_Part):
         return next((zone for name in names if isinstance(name, str) and (zone := _zone_named(name))), None)
 
     def entities_of(self, kind: str) -> list[dict[str, Any]]:
-        return [entity.additional_properties for entity in self.entities or () if entity.type == kind]
+        return [entity for entity in self.entities or () if entity.get("type") == kind]
 
     def place(self, *, privately: bool) -> Place:
         """Where to answer."""
         place = {"service_url": self.service_url, "conversation": self.conversation.id}
         return place | {"only_for": self.sender.id} if privately and not self.is_personal else place
-
-
-def read_activity(body: bytes) -> tuple[Activity, Incoming]:
-    try:
-        values = from_json(body)
-        if not isinstance(values, dict):
-            raise ValueError("it must be a JSON object")
-        activity = Activity.deserialize(values)
-        return activity, Incoming.model_validate(activity)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        field = ".".join(to_camel(str(part).removesuffix("_property")) for part in fault["loc"])
-        raise BadActivity(f"{field}: {'is missing' if fault['input'] is None else fault['msg']}") from None
-    except (ValueError, TypeError, AttributeError, DeserializationError) as error:
-        raise BadActivity(str(error)[:200]) from None
 
 
 @lru_cache(256)

@@ -1,7 +1,6 @@
 """Wires the Teams parts together."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -20,9 +19,6 @@ from bot.teams.pacing import Pacer
 from bot.teams.roster import Roster
 from bot.teams.settings import TeamsSettings
 from bot.teams.timer import Timer
-
-# It warns of each field that Teams has added since botbuilder was archived.
-logging.getLogger("msrest").setLevel(logging.ERROR)
 
 
 @asynccontextmanager

@@ -15,7 +15,8 @@ from pydantic import BaseModel, ValidationError
 
 from bot.engine.engine import Engine
 from bot.engine.nodes import BadNodeName
-from bot.web.server import bearer_token, listen, refusal
+from bot.faults import refusal
+from bot.web.server import bearer_token, listen
 from storage.database import StorageError
 
 

@@ -5,7 +5,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.engine.engine import Engine
 from bot.engine.nodes import node_with_token
-from bot.web.server import bearer_token, refusal
+from bot.faults import first_fault, refusal
+from bot.web.server import bearer_token
 from gpudibs_agent.report import REPORT_PATH, Report
 
 _REPORT = TypeAdapter(Report)
@@ -19,10 +20,7 @@ def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
         try:
             report = _REPORT.validate_json(await request.read(), strict=True)
         except ValidationError as error:
-            fault = error.errors()[0]
-            return refusal(
-                400, f"the report is malformed: {'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}"
-            )
+            return refusal(400, f"the report is malformed: {first_fault(error)}")
         if len({gpu.index for gpu in report.gpus}) < len(report.gpus):
             return refusal(400, "the report is malformed: gpus: two have the same index")
         await engine.report(node, report, steady=steady)

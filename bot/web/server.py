@@ -7,15 +7,12 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot.faults import refusal
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 1024 * 1024
-
-
-def refusal(status: int, cause: str) -> web.Response:
-    return web.json_response({"error": cause}, status=status)
 
 
 def bearer_token(request: web.Request) -> str:

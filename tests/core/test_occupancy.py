@@ -49,6 +49,14 @@ def test_free_says_until_when_and_when_next(lab):
     assert "Next available Mon 17:00 CST" in lab.carol.says("/free olvi-1").text
 
 
+def test_nothing_available_is_never_followed_by_next_available_now(lab):
+    lab.bob.runs("olvi-1", range(4))
+    lab.erin.runs("olvi-1", [4, 5, 6])
+    lab.bob.says("/reserve 1 gpu 10m olvi-1")
+    lab.bob.reads("starting")
+    assert "Next available Mon 09:10 CST" in lab.carol.says("/free olvi-1").text
+
+
 @pytest.mark.parametrize(
     ("mib", "busy", "idle"),
     [

@@ -7,7 +7,7 @@ def test_the_dm_lists_the_gpus_says_which_are_idle_and_keeps_the_busy_ones(lab):
     lab.alice.runs("olvi-1", range(6), busy=[False, False, True, True, True, True])
     lab.wait("30m")
     text = lab.alice.reads("over_limit", at="09:02").text
-    assert ("GPUs 0–5" in text, "idle: GPUs 0, 1" in text, "DEVICES=2,3,4,5" in text) == (True, True, True)
+    assert ("GPUs 0–5" in text, "Idle: GPUs 0, 1" in text, "DEVICES=2,3,4,5" in text) == (True, True, True)
     assert lab.channel == []
 
 

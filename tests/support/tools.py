@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+GPUDIBS = str(Path(sys.executable).with_name("gpudibs"))
 
 
 def _absent(what):

@@ -146,9 +146,9 @@ def _by_node(held: list[HeldGpu]) -> dict[str, list[HeldGpu]]:
 def _held(voice: Voice, episode: Episode) -> list[Fact]:
     facts = []
     for node, held in _by_node(list(episode.evidence.held)).items():
-        idle = [gpu.gpu for gpu in held if gpu.idle]
-        text = f"{named_gpus([gpu.gpu for gpu in held])} since {voice.at(held[0].since)}"
-        facts.append(Fact(node, text + (f" · idle: {named_gpus(idle)}" if idle else "")))
+        facts.append(Fact(node, f"{named_gpus([gpu.gpu for gpu in held])} since {voice.at(held[0].since)}"))
+        if idle := [gpu.gpu for gpu in held if gpu.idle]:
+            facts.append(Fact("Idle", named_gpus(idle)))
     return facts
 
 

@@ -11,7 +11,7 @@ from bot.core.life import lapses_at
 from bot.core.model import Reservation, Status
 from bot.core.refusals import Obstacles
 
-_TONES: dict[Status, Tone] = {Status.PENDING: "warning", Status.SCHEDULED: "good", Status.ACTIVE: "good"}
+_TONES: dict[Status, Tone] = {Status.SCHEDULED: "good", Status.ACTIVE: "good"}
 
 
 def what(reservation: Reservation) -> str:

@@ -1,0 +1,73 @@
+import asyncio
+
+import pytest
+
+from bot.chat.commands import Ask
+from bot.engine.engine import Source
+from bot.engine.nodes import BadNodeName
+
+
+def set_read_only(server, read_only):
+    connection = server.engine.store._database._connection.connection.driver_connection
+    connection.execute(f"PRAGMA query_only={read_only}")
+
+
+async def test_nobody_is_told_booked_for_something_unsaved(server, teams):
+    await server.send(teams.dm(server.alice, "mine"))
+    set_read_only(server, True)
+    for activity in (teams.dm(server.alice, "reserve 4 gpus 6h"), teams.dm(server.bob, "reserve 4 gpus 6h")):
+        (answer,) = await server.send(activity)
+        assert ("couldn't save" in answer.text, server.reservations) == (True, [])
+    server.cluster.start("job", "alice", "olvi-1", [0], server.now)
+    assert (await server.report("olvi-1"))[0] == 503
+    set_read_only(server, False)
+    await server.send(teams.dm(server.alice, "reserve 4 gpus 6h"))
+    assert [reservation.key for reservation in server.reservations] == ["R1"]
+
+
+async def test_what_fell_due_while_nothing_could_be_saved_happens_afterwards(server, teams):
+    await server.run("alice", "olvi-1", range(5))
+    set_read_only(server, True)
+    with pytest.raises(Exception, match="cannot save"):
+        await server.wait(minutes=3)
+    set_read_only(server, False)
+    await server.wait(seconds=5)
+    assert "using 5 GPUs" in (await teams.next()).text
+
+
+async def test_a_caller_that_goes_away_leaves_disk_and_memory_alike(server):
+    asking = asyncio.create_task(server.engine.ask(Ask(server.alice.entra_id, "reserve 4 gpus 6h"), Source({})))
+    for _ in range(3):
+        await asyncio.sleep(0)
+    asking.cancel()
+    await server.engine.catch_up()
+    await server.settle()
+    assert server.reservations == server.engine.store.every_reservation() != []
+
+
+def test_every_record_comes_back_from_the_database_as_it_was(lab):
+    lab.alice.runs("olvi-1", range(8), busy=False)
+    lab.stop(lab.bob.runs("olvi-2", [0]))
+    lab.run("visitor", "olvi-2", range(5))
+    for text in ("/reserve 1 gpu 3h olvi-2 for né", "/reserve 6 gpus until 6pm", "/reserve 2 gpus 5h after 6pm"):
+        lab.carol.says(text)
+    lab.wait("15m")
+    state, mail = lab.engine.store.load()
+    live = lab.engine.state.named() | lab.engine.mail.named()
+    for name, table in (state.named() | mail.named()).items():
+        if name not in ("links", "addresses"):
+            assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
+    lab.ignore_unread()
+
+
+@pytest.mark.parametrize("name", ["", "2080", "sun", "r1", "a b", "gpu/1", "x" * 64, "OLVI1"])
+def test_a_node_name_must_be_new_and_possible_to_type(lab, name):
+    with pytest.raises(BadNodeName):
+        lab.do(lab.engine.add_node(name))
+
+
+def test_a_node_that_has_never_reported_is_neither_free_nor_news(lab):
+    lab.do(lab.engine.add_node(" Puma.cs "))
+    lab.wait("1d")
+    assert lab.free("puma.cs") == (None, None)
+    assert "no working GPUs" in lab.alice.says("/reserve 1 gpu 1h puma.cs").text

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from bot.cli.simulation import Hardware
+from tests.support import browser
+from tests.support.gallery import card_of, every_message
+from tests.support.schemas import check_card
+
+MARKUP = "**b** [x](https://x.example) <at>Ada</at> <b>i</b> {{DATE(2027-01-01T00:00:00Z, SHORT)}} $(id)"
+PHONE_WIDTH = 290
+
+
+@pytest.fixture(scope="module")
+def messages(tmp_path_factory):
+    return every_message(tmp_path_factory.mktemp("lab"), MARKUP, name=lambda who: f"[{who}](https://x.example) & <at>")
+
+
+@pytest.fixture(scope="module")
+def drawn(messages, tmp_path_factory):
+    return browser.draw(tmp_path_factory.mktemp("browser"), [card_of(heard) for heard in messages], PHONE_WIDTH)
+
+
+def test_cards_follow_microsofts_schema(messages):
+    assert {"free", "announced", "over_limit", "last_spare", "escalation", "refused"} <= {m.kind for m in messages}
+    for heard in messages:
+        check_card(card_of(heard))
+        assert len(heard.view.buttons) <= 6
+
+
+def test_cards_draw_whole_on_a_phone(messages, drawn):
+    for heard, card in zip(messages, drawn, strict=True):
+        assert (card["faults"], card["clipped"]) == (0, 0), heard.text
+        assert card["text"].startswith(heard.view.title[:20])
+
+
+def test_what_people_typed_stays_text(messages, drawn):
+    with_markup = [card for heard, card in zip(messages, drawn, strict=True) if MARKUP in heard.text]
+    assert len(with_markup) >= 4
+    assert all(MARKUP in card["text"].replace("\u200b", "") for card in with_markup)
+    assert not any(card["links"] for card in drawn)
+
+
+def test_only_a_plain_name_goes_where_markdown_is_read(messages):
+    announcement = card_of(next(heard for heard in messages if heard.kind == "announced"))
+    (mention,) = announcement["msteams"]["entities"]
+    assert set(mention["mentioned"]["name"]).isdisjoint("<>[]*_&")
+    assert json.dumps(announcement).count('"TextBlock"') == 1
+
+
+def test_long_answers_stay_within_teams_size_limit(make_lab):
+    lab = make_lab(hardware={f"node-{number}": Hardware(gpus=16) for number in range(30)}, commands_per_minute=999)
+    for number in range(60):
+        lab.alice.says(f'/reserve 1 gpu 1h node-1 in {number + 5}h for "{"é" * 200}"')
+    for gpu in range(16 * 5):
+        lab.run(f"user{gpu}", f"node-{gpu // 16}", [gpu % 16], mib=9000)
+    for command in ("/free", "/free node-1", "/schedule", "/mine", "/reserve 4 gpus 3d node-1 now"):
+        assert len(json.dumps(card_of(lab.alice.says(command)), ensure_ascii=False).encode("utf-16")) < 80_000
