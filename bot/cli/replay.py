@@ -25,7 +25,7 @@ async def replay(file: str, story: Story, *, as_json: bool) -> list[str]:
         sandbox = Sandbox(Path(folder), story.policy, Cluster(story.nodes), lambda: first, sent.append)
         number = 1
         try:
-            await sandbox.begin(story.people)
+            await sandbox.begin(story.people.values())
             for number in story.events:
                 event = story.events[number]
                 await sandbox.jump_to(event.at.astimezone(UTC))

@@ -15,8 +15,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    StrictFloat,
-    StrictInt,
     StringConstraints,
     ValidationError,
     create_model,
@@ -53,8 +51,8 @@ def _quiet_hours(value: object) -> QuietHours:
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _AnyCase = Annotated[_Name, StringConstraints(to_lower=True)]
 _BY_TYPE: dict[object, object] = {
-    int: StrictInt,
-    float: StrictFloat,
+    int: Annotated[int, BeforeValidator(str)],  # through text, so that "4" is 4 and true is no number
+    float: Annotated[float, BeforeValidator(str)],
     timedelta: Annotated[timedelta, BeforeValidator(_length)],
     QuietHours: Annotated[QuietHours, BeforeValidator(_quiet_hours)],
 }

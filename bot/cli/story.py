@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from bot.cli.sandbox import OLVI_ZONE
+from bot.cli.sandbox import ADMIN, OLVI_ZONE
 from bot.cli.settings import BadSettings, explain, read_policy
 from bot.cli.simulation import OLVI, Hardware
 from bot.core.policy import Policy
@@ -65,11 +65,7 @@ class Story:
     policy: Policy
     nodes: Mapping[str, Hardware]
     events: dict[int, Event]  # by line number
-
-    @property
-    def people(self) -> set[str]:
-        named = {event.by if isinstance(event, Say) else getattr(event, "user", None) for event in self.events.values()}
-        return {name for name in named if name}
+    people: dict[str, str]  # Alice and alice are one person, spelt as at first
 
 
 def read_story(file: str) -> Story:
@@ -79,7 +75,7 @@ def read_story(file: str) -> Story:
         raise BadStory(f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadStory(f"{file}: is not UTF-8 text; save it as UTF-8") from None
-    story = Story(Policy(OLVI_ZONE), OLVI, {})
+    story = Story(Policy(OLVI_ZONE), OLVI, {}, {})
     latest: datetime | None = None
     for position, (number, line) in enumerate((number, line) for number, line in enumerate(lines, 1) if line.strip()):
         try:
@@ -95,11 +91,15 @@ def read_story(file: str) -> Story:
             if latest and event.at < latest:
                 raise ValueError("at: is earlier than on the line before")
             story.events[number], latest = event, event.at
+            for field in ("by", "user"):
+                if name := getattr(event, field, None):
+                    first_spelling = name.lower() if name.lower() in (story.policy.admins or [ADMIN]) else name
+                    setattr(event, field, story.people.setdefault(name.lower(), first_spelling))
         except ValidationError as error:
             causes = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise BadStory(f"{file}, line {number}: {'; '.join(causes)}") from None
         except (ValueError, BadSettings) as error:
-            raise BadStory(f"{file}, line {number}: {error}") from None
+            raise BadStory(f"{file}, line {number}: {str(error).replace('at line 1 column', 'at column')}") from None
     return story
 
 
@@ -120,4 +120,4 @@ def _with_settings(values: object) -> Story:
     rules = {
         name: {key: value for key, value in node.items() if key not in _HARDWARE_KEYS} for name, node in nodes.items()
     }
-    return Story(read_policy(values | {"nodes": rules}, OLVI_ZONE), hardware or OLVI, {})
+    return Story(read_policy(values | {"nodes": rules}, OLVI_ZONE), hardware or OLVI, {}, {})

@@ -71,6 +71,16 @@ def test_a_file_saved_on_windows_reads_the_same(replay):
     assert replay(STORY, start="\ufeff\r\n", end=" \r\n\r\n").stdout == replay(STORY).stdout
 
 
+def test_a_name_is_one_person_in_any_letter_case(replay):
+    story = [
+        JOB | {"user": "Bob"},
+        {"at": TEN, "by": "BOB", "say": "/snooze"},
+        {"at": TEN, "by": "Admin", "say": "/pause"},
+    ]
+    messages = [json.loads(line) for line in replay(story, "--json").stdout.splitlines()[:-1]]
+    assert [(m["kind"], m["to"]) for m in messages] == [("over_limit", "Bob"), ("snoozed", "Bob"), ("mode", "admin")]
+
+
 def test_settings_can_describe_another_cluster(replay):
     nodes = {"puma-1": {"gpus": 4, "model": "Tesla V100S", "mib": 32768, "cuda": "11.0", "spare_gpus": 2}}
     story = [{"settings": {"nodes": nodes, "timezone": "UTC"}}, {"at": NINE, "by": "alice", "say": "/free"}]

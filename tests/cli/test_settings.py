@@ -34,10 +34,13 @@ def test_settings_are_read_with_the_database_beside_them(read, tmp_path):
 
 
 def test_untidy_settings_read_as_clean_ones(read):
-    clean = f'{LAB}email_domains = ["lab.example"]\nnotice = "2h"\n{TEAMS}[nodes.olvi-1]\nspare_gpus = 0\n'
+    clean = (
+        f'{LAB}email_domains = ["lab.example"]\nnotice = "2h"\nmax_gpus = 3\n{TEAMS}[nodes.olvi-1]\nspare_gpus = 0\n'
+    )
     untidy = clean.replace(ID, f" {ID.upper()}").replace("lab.example", "@Lab.Example").replace('"2h"', '"2 Hours"')
     untidy = untidy.replace("19:a@", "19%3Aa%40").replace("olvi-1", "Olvi-1").replace("\n", "\r\n")
-    assert read(untidy, "utf-8-sig") == read(clean)
+    for number in ('"3"', "3.0"):
+        assert read(untidy.replace("= 3", f"= {number}"), "utf-8-sig") == read(clean)
 
 
 @pytest.mark.parametrize(
