@@ -77,6 +77,7 @@ class EpisodeRow(SQLModel, table=True):
     escalated_at: datetime | None
     snoozed_until: datetime | None
     contested: bool
+    on_hold: bool
     absent_since: datetime | None
     cleared: bool
     closed_at: datetime | None = Field(index=True)

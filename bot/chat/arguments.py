@@ -1,7 +1,7 @@
 """A command's arguments as typed values."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from difflib import get_close_matches
 
@@ -18,9 +18,13 @@ from bot.core.state import Turn
 
 _STARTS_THE_NOTE = re.compile(rf"(?:^| )for (?!(?:{FILLER} ?)*{LENGTH})", re.IGNORECASE)
 _SEPARATORS = str.maketrans("", "", "-_. ")
+_KEY = re.compile(r"(?<!\w)([r#] ?(\d{1,9}))\b[\s.:,!]*", re.IGNORECASE)
+_USUAL_LENGTHS = ("1h", "6h", "1d")
 _IN_QUOTES = re.compile(r"[\"“„'‘](.*)[\"”“'’]\.?")
 _BOOKING_WORDS = "|".join(TERMINALS[name] for name in ("COUNT", "LENGTH", "DATE", "WEEKDAY", "NEAR_DAY", "NOW"))
-_LIKE_AN_ARGUMENT = re.compile(rf"(?<![\w.])(?:{_BOOKING_WORDS}|\d\d?(?::\d\d| ?[ap]m\b)|noon\b|midnight\b|at \d)")
+_TIME_WORDS = r"(?:noon|midday|midnight|overnight|night|morning|afternoon|evening|weekend|(?:next|this) week)\b"
+_NUMBERS = r"\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b|/\d|(?:st|nd|rd|th)\b)|(?:at|on|from|after|until|till|by) \d|x\d"
+_LIKE_AN_ARGUMENT = re.compile(rf"(?<![\w.])(?:{_BOOKING_WORDS}|{_TIME_WORDS}|{_NUMBERS})")
 
 
 def squashed(name: str) -> str:
@@ -55,10 +59,19 @@ class Arguments:
 
     def key_and_words(self) -> tuple[str | None, str]:
         """A leading reservation id, and the rest."""
-        found = re.match(r"(?:[r#] ?|(?=\d+\W*$))(\d{1,9})\b[\s.:,!]*", self.text, re.IGNORECASE)
+        self._refuse_a_bare_number()
+        found = _KEY.search(self.text)
         if found is None:
             return None, self.words()
-        return f"R{int(found[1])}", within_note_limit(self.text[found.end() :])
+        if found.start():
+            raise Misread(f"If {quoted(found[1])} is the one, put it first.", [f"/{self.verb} R{int(found[2])}"])
+        return f"R{int(found[2])}", within_note_limit(self.text[found.end() :])
+
+    def length(self) -> timedelta:
+        phrase = parse(self.verb, self.text)
+        if list(phrase.plain) != ["LENGTH"] or phrase.begin or phrase.after or phrase.end or phrase.words:
+            raise Misread("For how long?", (f"/{self.verb} {guess}" for guess in _USUAL_LENGTHS))
+        return _whole_minutes(phrase.plain["LENGTH"])
 
     def key(self) -> str | None:
         key, rest = self.key_and_words()
@@ -69,7 +82,10 @@ class Arguments:
         return key
 
     def change(self, *, with_count: bool) -> tuple[str | None, Change]:
+        self._refuse_a_bare_number()
         phrase = parse(self.verb, self.text)
+        if found := re.search(r"\b(?:until|till?)\b", phrase.text):
+            raise Misread(f"/{self.verb} takes a start or a node, so I can't use {quoted(found[0])}.")
         begin = phrase.begin or phrase.end  # "move R1 to 4pm"
         unwanted = [phrase.plain.get("LENGTH"), None if with_count else phrase.plain.get("COUNT")]
         unwanted += [*phrase.after.values(), *(phrase.end.values() if phrase.begin else ())]
@@ -99,12 +115,20 @@ class Arguments:
         elif phrase.begin:
             start = moments.instant(phrase.begin)
         if length is None:
-            raise Misread(
-                "For how long?", (phrase.command(f"{phrase.text} for {guess}") for guess in ("1h", "6h", "1d"))
-            )
+            raise Misread("For how long?", (phrase.command(f"{phrase.text} for {guess}") for guess in _USUAL_LENGTHS))
         if start == floor_minute(self.turn.now):
             return Request(gpus, length, node, at_once=True, until=end, note=note)
         return Request(gpus, length, node, start, after=after, note=note)
+
+    def _refuse_a_bare_number(self) -> None:
+        if found := re.match(r"(\d{1,9})(?:[.!]?$| (?!gpu|card|[ap]\.?m)(.*))", self.text, re.IGNORECASE):
+            raise Misread(f"Do you mean R{int(found[1])}?", [f"/{self.verb} R{int(found[1])} {found[2] or ''}".strip()])
+
+    def _is_understood(self, text: str) -> bool:
+        try:
+            return bool(replace(self, text=text).request())
+        except Misread:
+            return False
 
     def _split_note(self) -> tuple[str, str]:
         found = _STARTS_THE_NOTE.search(self.text)
@@ -120,9 +144,10 @@ class Arguments:
             first = min(suspects, key=lambda suspect: suspect.start())
             cut = len(re.sub(r"\b(?:at|on|from|after|until|in|for|by) $", "", plain[: first.start()]))
             kept = note[:cut].strip(" ,")
-            moved = f"/{self.verb} {head} {note[cut:]}" + (f' for "{kept}"' if kept else "")
+            moved = f"{head} {note[cut:]}" + (f' for "{kept}"' if kept else "")
+            fixes = [moved] if " for " not in note and self._is_understood(moved) else []
             cause = f"Is {quoted(first[0])} part of the note, or of the booking? A note in quotes is never read."
-            raise Misread(cause, [moved, f'/{self.verb} {head} for "{note}"'])
+            raise Misread(cause, (f"/{self.verb} {fix}" for fix in [*fixes, f'{head} for "{note}"']))
         return head, note.removesuffix(".")
 
     def _moments(self, phrase: Phrase) -> Moments:

@@ -33,6 +33,7 @@ class Answer:
     kind: str
     view: View
     data: dict[str, object] | None = None  # the same answer, for programs
+    topic: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,12 @@ def _free(call: Call) -> Answer:
 
 def _reserve(call: Call) -> Answer:
     made = booking.reserve(call.turn, call.ask.person, call.args.request(), call.ask.card)
-    return Answer("booked", reservations.booked(call.voice, made))
+    return Answer("booked", reservations.booked(call.voice, made), topic=made.key)
+
+
+def _ask(call: Call) -> Answer:
+    made = booking.ask_for_more(call.turn, call.ask.person, call.args.length())
+    return Answer("asked", reservations.asked(call.voice, made))
 
 
 def _move(call: Call) -> Answer:
@@ -82,7 +88,7 @@ def _deny(call: Call) -> Answer:
 
 
 def _changed(call: Call, reservation: Reservation) -> Answer:
-    return Answer("changed", reservations.changed(call.voice, reservation))
+    return Answer("changed", reservations.changed(call.voice, reservation), topic=reservation.key)
 
 
 def _mine(call: Call) -> Answer:
@@ -139,6 +145,7 @@ COMMANDS = {
         Command("/release R1", "Give your GPUs back early", _release),
         Command("/mine", "List your reservations and GPUs", _mine),
         Command("/schedule [node]", "List everyone's reservations", _schedule),
+        Command("/ask 6h", "When over the limit, ask an admin to allow it", _ask),
         Command("/snooze", "Put off a reminder about a rule", _snooze),
         Command("/wrong [why]", "Tell the admins that a message about a rule is mistaken", _wrong),
         Command("/rules", "Read the lab's rules", _rules),
@@ -152,16 +159,23 @@ COMMANDS = {
 _GREETINGS = ("", "hi", "hello", "hey")
 
 
+def names_a_command(text: str) -> bool:
+    return _verb_and_rest(text)[0] in COMMANDS
+
+
 def perform(turn: Turn, ask: Ask) -> Answer:
     """Raises Misread or Refusal, after which the turn's draft must be thrown away."""
     if len(ask.text) > MAX_COMMAND_CHARS:
         raise Misread(f"That has {len(ask.text):,} characters, and a command may have {MAX_COMMAND_CHARS:,}.")
-    word, _, rest = tidy(ask.text).lstrip("/ ").partition(" ")
-    verb = normal(word).rstrip(":,")
-    if verb in _GREETINGS and not rest:
-        verb = "help"
+    verb, rest = _verb_and_rest(ask.text)
     if verb not in COMMANDS:
         guesses = [f"/{guess} {rest}".strip() for guess in get_close_matches(verb, COMMANDS, n=1, cutoff=0.75)]
-        raise Misread(f"I don't know the command {quoted(word)}.", guesses or ["/help"])
+        raise Misread(f"I don't know the command {quoted(verb)}.", guesses or ["/help"])
     zone = ask.zone or turn.policy.timezone
     return COMMANDS[verb].run(Call(turn, ask, Arguments(turn, zone, verb, rest), Voice(turn, zone)))
+
+
+def _verb_and_rest(text: str) -> tuple[str, str]:
+    word, _, rest = tidy(text[:MAX_COMMAND_CHARS]).lstrip("/ ").partition(" ")
+    verb = normal(word).rstrip(":,")
+    return "help" if verb in _GREETINGS and not rest else verb, rest

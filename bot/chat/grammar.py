@@ -68,6 +68,10 @@ class Phrase:
         head, tail = self.text[: token.start_pos], self.text[token.end_pos :]
         return [self.command(head + option + tail) for option in options]
 
+    def follows(self, token: Token, words: str) -> bool:
+        """Whether the token comes straight after one of these words, given as a pattern."""
+        return bool(re.search(rf"(?:\b|(?=\W))(?:{words}) ?$", self.text[: token.start_pos]))
+
     def without(self, token: Token) -> list[str]:
         head = re.sub(r"\b(?:for|at|on|in|from) $", "", self.text[: token.start_pos])
         return [self.command(head + self.text[token.end_pos :])]
@@ -124,5 +128,9 @@ def _refuse_known_traps(phrase: Phrase) -> None:
         raise Misread(f"{quoted(found[0])} is a range, and I need one figure.", fixes)
     if found := re.search(r"\d+/\d+", text):
         raise Misread(f"{quoted(found[0])} can be read in more than one way. Write a date as Jan 15 or 2027-01-15.")
+    if found := re.search(r"\d+,\d+", text):
+        raise Misread(
+            f"{quoted(found[0])} can be read in more than one way. Write 1.5, or put a space after the comma."
+        )
     if re.search(r"(?:^| )by ", text):
         raise Misread("I can't plan for a deadline (“by …”). Give a start or a range, such as 6pm-2am.")

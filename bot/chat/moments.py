@@ -14,6 +14,9 @@ from bot.core.clock import DAY, floor_minute
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DAY_PARTS = ("DATE", "WEEKDAY", "NEAR_DAY")
+_UNTIL = "until|till?"
+_BEFORE_A_TIME = f"at|after|from|to|{_UNTIL}|[-@]"
+_NIGHT_BEGINS, _NIGHT_ENDS = time(17), time(6)
 _NAMED_CLOCKS = {"noon": "12pm", "midday": "12pm", "midnight": "12am"}
 
 
@@ -53,7 +56,13 @@ class Moments:
             start = self.instant(begin) if begin else floor_minute(self.now)
             if "CLOCK" not in end or "NOW" in end or "LENGTH" in end:
                 return start, self.instant(end)
-            return start, self._next(end, self._only_reading(self._clock(end)), start + timedelta.resolution)
+            last = self._clock(end)
+            ends = [self._next(end, self._only_reading(last), start + timedelta.resolution)]
+            if not _has_day(end):
+                ends += (self._next(end, other, start + timedelta.resolution) for other in last.readings[1:])
+            if min(ends) != ends[0]:
+                raise self._am_or_pm(last)
+            return start, ends[0]
         if "NOW" in begin | end or "LENGTH" in begin | end:
             return self.instant(begin), self.instant(end)
 
@@ -67,21 +76,35 @@ class Moments:
         else:
             opens, closes = self._shortest(first, last)
         if end_day and day_is_for_both:
-            if closes <= opens:
-                raise Misread("That range passes midnight. Put the day before its start: fri 6pm-2am.")
-            begin |= end_day
+            if closes <= opens or self.phrase.follows(last.token, _UNTIL):
+                raise Misread(
+                    "Is that the day of the start, or only of the end? Write fri 6pm-2am, or 6pm until fri 2am."
+                )
+            begin, end = begin | end_day, {part: end[part] for part in end.keys() - end_day.keys()}
+        if closes < opens and "WEEKDAY" in begin and begin["WEEKDAY"][:3] == end.get("WEEKDAY", "")[:3]:
+            raise Misread("That ends before it starts. For a night, leave out the second day: fri 6pm-2am.")
         start = self._next(begin, opens, floor_minute(self.now))
         return start, self._next(end, closes, start + timedelta.resolution)
 
     def _shortest(self, first: _Clock, last: _Clock) -> tuple[time, time]:
-        if first.bare and last.bare and len(first.readings) == len(last.readings) == 2:
-            self._only_reading(last)
+        # A bare number may be a count ("4 until 6pm"), Slurm's days ("2-12:00"), or morning or afternoon ("2-4:30").
+        joined = re.fullmatch(" ?(-|to) ?", self.phrase.text[first.token.end_pos : last.token.start_pos])
+        settled = last.has_meridiem or len(first.readings) == 1 or (last.bare and len(last.readings) == 1)
+        if first.bare and not (settled and (joined or self.phrase.follows(first.token, _BEFORE_A_TIME))):
+            self._only_reading(first)
 
         def minutes(ends: tuple[time, time]) -> int:
             return ((ends[1].hour - ends[0].hour) * 60 + ends[1].minute - ends[0].minute - 1) % 1440
 
         starts = first.readings if last.has_meridiem else first.readings[:1]
-        return min(((opens, closes) for opens in starts for closes in last.readings), key=minutes)
+        opens, closes = min(((opens, closes) for opens in starts for closes in last.readings), key=minutes)
+        if opens.hour > 12 and len(first.readings) == 1 and not first.has_meridiem and closes != last.readings[0]:
+            raise self._am_or_pm(last)  # 22:00-11:00 is shortest as one hour, but its start is in 24-hour time
+        return opens, closes
+
+    def _am_or_pm(self, clock: _Clock) -> Misread:
+        fixes = self.phrase.with_swapped(clock.token, f"{clock.token}pm", f"{clock.token}am")
+        return Misread(f"Is {quoted(clock.token)} am or pm?", fixes)
 
     def _clock(self, parts: Parts) -> _Clock:
         token = parts.get("CLOCK")
@@ -95,7 +118,8 @@ class Moments:
         if minute > 59 or not (1 <= hour <= 12 if meridiem else hour <= 23):
             raise Misread(f"There is no such time as {quoted(token)}.")
         twelve_hour = 1 <= hour <= 12 and not found[1].startswith("0")
-        if parts.get("NEAR_DAY") == "tonight" and not meridiem and twelve_hour:
+        is_a_time = found[2] or self.phrase.follows(token, _BEFORE_A_TIME)
+        if parts.get("NEAR_DAY") == "tonight" and not meridiem and twelve_hour and is_a_time:
             meridiem = "p" if 5 <= hour <= 11 else "a"
         if meridiem:
             return _Clock(token, (time(hour % 12 + 12 * (meridiem == "p"), minute),), True, False)
@@ -107,13 +131,13 @@ class Moments:
             return clock.readings[0]
         number = clock.token
         options = [f"{number}am", f"{number}pm"] if len(clock.readings) == 2 else [f"{number}:00"]
-        if not re.search(r"\b(?:at|after|from|until|till|to) $|[-@] ?$", self.phrase.text[: number.start_pos]):
+        if not self.phrase.follows(number, _BEFORE_A_TIME):
             options = [*options, f"{number} gpus" if "COUNT" not in self.phrase.plain else f"{number}h"][::-1]
         raise Misread(f"{quoted(number)} alone can mean several things.", self.phrase.with_swapped(number, *options))
 
     def _next(self, parts: Parts, clock: time, earliest: datetime) -> datetime:
         zone = _zone(parts["ZONE"]) if "ZONE" in parts else self.zone
-        for day in self._days(parts, clock, earliest.astimezone(zone).date(), self.now.astimezone(zone).date()):
+        for day in self._days(parts, clock, earliest.astimezone(zone).date(), self.now.astimezone(zone)):
             local = datetime.combine(day, clock, zone)
             folds = (local, local.replace(fold=1))
             if max(fold.astimezone(UTC) for fold in folds) < earliest:
@@ -123,6 +147,8 @@ class Moments:
             if folds[0].utcoffset() != folds[1].utcoffset():
                 token = parts["CLOCK"]
                 fixes = self.phrase.with_swapped(token, *(f"{clock:%H:%M} {utc_offset(fold)}" for fold in folds))
+                if "CLOCK" in self.phrase.begin and "CLOCK" in self.phrase.end:
+                    fixes = []  # an offset on one end of a range would shift the other too
                 raise Misread(
                     f"The clocks change then: {clock:%H:%M} on {day.day} {day:%b} is skipped or repeated.", fixes
                 )
@@ -130,13 +156,16 @@ class Moments:
         words = " ".join(sorted(parts.values(), key=lambda token: token.start_pos or 0))
         raise Misread(f"{quoted(words)} is " + ("in the past." if earliest <= self.now else "not after the start."))
 
-    def _days(self, parts: Parts, clock: time, first: date, today: date) -> list[date]:
+    def _days(self, parts: Parts, clock: time, first: date, now: datetime) -> list[date]:
         """In order, the days that could be meant."""
-        near, midnight = parts.get("NEAR_DAY"), parts["CLOCK"] == "midnight"
+        near, midnight, today = parts.get("NEAR_DAY"), parts["CLOCK"] == "midnight", now.date()
         if near and "DATE" in parts:
             raise Misread(f"That has both {quoted(near)} and {quoted(parts['DATE'])}. Which is meant?")
         if near == "tonight" or (near == "today" and midnight):
-            return [today + DAY * (clock < time(6))]
+            if _NIGHT_ENDS <= clock < _NIGHT_BEGINS:
+                raise Misread(f"{quoted(parts['CLOCK'])} is not at night.", self.phrase.without(near))
+            already_night = near == "tonight" and not midnight and now.time() < _NIGHT_ENDS
+            return [today + DAY * (clock < _NIGHT_ENDS and not already_night)]
         if midnight and _has_day(parts):
             fixes = self.phrase.with_swapped(parts["CLOCK"], "00:00", "23:59")
             raise Misread("Midnight could be that day's start or its end.", fixes)

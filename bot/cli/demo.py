@@ -14,13 +14,13 @@ from aiohttp import web
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.patch_stdout import patch_stdout
-from tzlocal import get_localzone
 
 from bot.chat.commands import COMMANDS
 from bot.chat.text import tidy
 from bot.cli.sandbox import Sandbox
 from bot.cli.screen import Screen
 from bot.cli.serve import stop_signal
+from bot.cli.settings import machine_zone
 from bot.cli.simulation import OLVI, Cluster
 from bot.cli.stage import DIRECTIONS, Stage
 from bot.core.clock import MINUTE
@@ -45,7 +45,7 @@ _TOUR = {
 
 
 async def run_demo(port: int | None, *, console: bool) -> None:
-    zone, now = get_localzone(), datetime.now(UTC)
+    zone, now = machine_zone(), datetime.now(UTC)
     # The tour plays in the morning, so that it reads the same at any hour, except beside the Playground's real clock.
     morning = now.astimezone(zone).replace(hour=8, minute=57, second=0, microsecond=0)
     behind = now - (morning if port is None else now) + _SCENE_LASTS

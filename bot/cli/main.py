@@ -1,8 +1,10 @@
 """The `gpudibs` command. Each subcommand imports what it needs, so that the others start quickly."""
 
 import asyncio
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +23,12 @@ SettingsFile = Annotated[
     Path | None,
     typer.Option("--settings", envvar="GPUDIBS_SETTINGS", help="The settings file.", show_default="./gpudibs.toml"),
 ]
+
+
+@app.callback()
+def _before_any_command() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # cards use marks that not every terminal's encoding has
 
 
 @contextmanager
@@ -100,6 +108,9 @@ def add_node(
     from storage.database import StorageError
 
     with _explaining(BadSettings, BadNodeName, StorageError):
-        token = asyncio.run(add_node(read_settings(settings), name, replace_token=replace_token))
+        read = read_settings(settings)
+        database = f"{'the' if read.server.database.exists() else 'a new'} database {read.server.database.resolve()}"
+        token = asyncio.run(add_node(read, name, replace_token=replace_token))
+    typer.echo(f"Stored in {database}", err=True)
     typer.echo(token)
     typer.echo("Save this token on the node, then run: gpudibs-agent --url URL --token-file FILE", err=True)

@@ -86,6 +86,13 @@ class Settings:
     server: Server
 
 
+def machine_zone() -> ZoneInfo:
+    try:
+        return get_localzone()
+    except (LookupError, ValueError):  # TZ holds a POSIX rule rather than a name
+        return ZoneInfo("UTC")
+
+
 def read_policy(values: Mapping[str, object], default_zone: ZoneInfo) -> Policy:
     try:
         rules = _Rules.model_validate(values)
@@ -101,9 +108,9 @@ def read_settings(file: Path | None) -> Settings:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig")) if file or path.exists() else {}
         server = Server.model_validate({key: value for key, value in values.items() if key in Server.model_fields})
-        policy = read_policy(
-            {key: value for key, value in values.items() if key not in Server.model_fields}, get_localzone()
-        )
+        rules = {key: value for key, value in values.items() if key not in Server.model_fields}
+        policy = read_policy(rules, machine_zone())
+        database = path.parent / server.database.expanduser()
         for admin in policy.admins:
             if not re.match(GUID, admin):
                 raise BadSettings(f"admins: {admin!r} is not an Entra object id")
@@ -116,9 +123,9 @@ def read_settings(file: Path | None) -> Settings:
         raise BadSettings(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadSettings(f"{path}: is not UTF-8 text; save it as UTF-8") from None
-    except (BadSettings, tomllib.TOMLDecodeError, RecursionError) as error:
+    except (BadSettings, tomllib.TOMLDecodeError, RuntimeError) as error:
         raise BadSettings(f"{path}: {error}") from None
-    return Settings(policy, server.model_copy(update={"database": path.parent / server.database.expanduser()}))
+    return Settings(policy, server.model_copy(update={"database": database}))
 
 
 def explain(error: ValidationError) -> str:

@@ -38,6 +38,7 @@ def available_until(turn: Turn, free: Availability) -> datetime | None:
 
 def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None:
     """For a node with nothing available now, which cannot change until a reservation or a job is taken to end."""
+    turn = turn.for_offers()
     earliest = min([turn.notice_ends, *(reservation.placed.end for reservation in turn.state.active_on(node.name))])
     slot = first_fit(turn, node, _long_job(turn, 1), earliest, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
     return slot.start if slot else None

@@ -1,16 +1,19 @@
 """The commands that make and change reservations."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.core import planner
 from bot.core.capacity import Need, outlasts_jobs
 from bot.core.clock import HOUR, floor_minute
+from bot.core.episodes import open_episode
 from bot.core.model import Request, Reservation, Status
 from bot.core.notices import CHANNEL, BookingNotice
 from bot.core.people import require_admin
 from bot.core.refusals import (
     AlreadyBooked,
+    NoBreach,
     NoRoom,
     NoSuchGpus,
     NoSuchReservation,
@@ -21,6 +24,7 @@ from bot.core.refusals import (
     WrongStatus,
 )
 from bot.core.state import Turn
+from bot.core.usage import uses_on
 
 _LIVE = (Status.PENDING, Status.SCHEDULED, Status.ACTIVE)
 
@@ -63,10 +67,26 @@ def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -
     return state.reservations.put(reservation)
 
 
+def ask_for_more(turn: Turn, person: str, length: timedelta) -> list[Reservation]:
+    """Ask the admins to cover this person's unreserved GPUs, which raises their allowance to what they hold."""
+    episode = open_episode(turn, "over_limit", person, None)
+    waiting = any(r.request.extra and not r.slot for r in turn.state.reservations_of(person))
+    if episode is None or episode.absent_since or waiting:
+        raise NoBreach("ask", any_open=waiting)
+    unreserved = Counter(
+        name
+        for name in dict.fromkeys(held.node for held in episode.evidence.held)
+        for use in uses_on(turn, turn.state.nodes[name])
+        if use.holder == person and not use.covered
+    )
+    requests = (Request(count, length, node, at_once=True, extra=True) for node, count in unreserved.items())
+    return [reserve(turn, person, request) for request in requests]
+
+
 def needs_approval(turn: Turn, owner: str, request: Request) -> bool:
     slots = (reservation.slot for reservation in turn.state.reservations_of(owner) if reservation.slot)
     booked = sum((slot.gpus * (slot.end - max(slot.start, turn.now)) for slot in slots), request.gpus * request.length)
-    return request.gpus > turn.policy.max_gpus or booked / HOUR > turn.policy.max_booked
+    return request.extra or request.gpus > turn.policy.max_gpus or booked / HOUR > turn.policy.max_booked
 
 
 def approve(turn: Turn, admin: str, key: str | None, change: Change) -> Reservation:
@@ -107,7 +127,8 @@ def could_start_now(turn: Turn, reservation: Reservation) -> bool:
 
 def need_of(turn: Turn, reservation: Reservation, request: Request) -> Need:
     length = request.until - floor_minute(turn.now) if request.until else request.length
-    return Need(reservation.owner, request.gpus, length, reservation.approved_by is not None, reservation.number)
+    approved = reservation.approved_by is not None
+    return Need(reservation.owner, request.gpus, length, approved, reservation.request.extra, reservation.number)
 
 
 def _as_it_stands(reservation: Reservation) -> Request:
@@ -122,9 +143,7 @@ def _placed(turn: Turn, verb: Verb, reservation: Reservation, request: Request, 
         offers = planner.offers(turn, need, request, asked_at, fewer_too=verb != "move")
         subject = None if verb == "reserve" else reservation
         raise NoRoom(verb, request, subject, planner.obstacles(turn, need, request, asked_at), offers)
-    full_notice = (
-        turn.notice_ends if verb == "move" else turn.policy.after_waking(floor_minute(asked_at), turn.policy.notice)
-    )
+    full_notice = turn.policy.notice_from(floor_minute(turn.now if verb == "move" else asked_at))
     return replace(
         reservation,
         slot=slot,

@@ -29,8 +29,7 @@ def judge(turn: Turn, holder: str) -> datetime:
     over = _over_limit(turn, holder, nodes, held)
     due.append(follow(turn, "over_limit", holder, None, over))
     episode = open_episode(turn, "over_limit", holder, None)
-    between_jobs = episode is not None and episode.absent_since is not None and not episode.cleared
-    told_enough = isinstance(over, Evidence) or between_jobs
+    told_enough = episode is not None and not episode.cleared  # also between two jobs, or while a node is silent
 
     with_episodes = [episode.node for episode in turn.state.episodes.tagged(holder) if episode.node]
     for name in dict.fromkeys([*nodes, *with_episodes]):

@@ -1,5 +1,6 @@
 """When a node has room: the one definition of "fits"."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ class Need:
     gpus: int
     length: timedelta
     approved: bool = False
+    extra: bool = False
     replaces: int | None = None  # the number of a reservation that is being moved, and so is not in the way
 
     def slot(self, node: str, start: datetime) -> Slot:
@@ -55,8 +57,10 @@ def own_in_scope(turn: Turn, node: Node, need: Need) -> list[Reservation]:
     return [r for r in turn.state.reservations_of(need.owner) if r.slot and scope(r.slot.node) == scope(node.name)]
 
 
-def own_limit(turn: Turn, need: Need) -> int:
-    return max(turn.policy.max_gpus, need.gpus) if need.approved or need.owner == NOBODY else turn.policy.max_gpus
+def own_limit(turn: Turn, need: Need) -> float:
+    if need.owner == NOBODY or need.extra:
+        return math.inf
+    return max(turn.policy.max_gpus, need.gpus) if need.approved else turn.policy.max_gpus
 
 
 def crowded_spans(

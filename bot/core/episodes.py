@@ -25,20 +25,33 @@ def follow(turn: Turn, rule: Rule, holder: str, node: str | None, finding: Findi
     """Carry the episode on in the light of `finding`, and say when it next needs a look."""
     episode = open_episode(turn, rule, holder, node)
     if isinstance(finding, Evidence):
+        if episode and _ended_unseen(turn, episode, finding):
+            turn.state.episodes.put(replace(episode, absent_since=turn.now, cleared=True, closed_at=turn.now))
+            episode = None
         key = f"{rule} {holder} {node or '-'} {turn.now.isoformat()}"
         episode = episode or Episode(key, rule, holder, node, turn.now, finding)
-        episode, due = _while_present(turn, replace(episode, evidence=finding, absent_since=None, cleared=False))
-    elif episode is None or (finding == "unknown" and episode.absent_since is None):
+        present = replace(episode, evidence=finding, on_hold=turn.state.lab.paused, absent_since=None, cleared=False)
+        episode, due = _while_present(turn, present)
+    elif episode is None:
         return FOREVER
+    elif finding == "unknown" and episode.absent_since is None:
+        episode, due = replace(episode, on_hold=True), FOREVER
     else:
         episode, due = _while_absent(turn, episode)
     turn.state.episodes.put(episode)
     return due
 
 
+def _ended_unseen(turn: Turn, episode: Episode, finding: Evidence) -> bool:
+    """After an outage, a breach made wholly of other holdings is a new one, and gets its own first DM."""
+    before = {(held.node, held.gpu, held.since) for held in episode.evidence.held}
+    all_new = before.isdisjoint((held.node, held.gpu, held.since) for held in finding.held)
+    return all_new and episode.absent_since is None and turn.now >= episode.opened_at + CLOSES_AFTER
+
+
 def _while_present(turn: Turn, episode: Episode) -> tuple[Episode, datetime]:
     now, policy = turn.now, turn.policy
-    if turn.state.lab.paused or episode.escalated_at:
+    if episode.on_hold or episode.escalated_at:
         return episode, FOREVER
     if episode.told_at is None:
         episode = replace(episode, told_at=now)

@@ -145,6 +145,7 @@ class Request:
     until: datetime | None = None  # with `at_once`: a fixed end, which outranks `length`
     after: datetime | None = None
     note: str = ""
+    extra: bool = False  # for GPUs already in use over the limit, so on top of the owner's other reservations
 
 
 class Status(StrEnum):
@@ -238,6 +239,7 @@ class Episode(Record):
     escalated_at: datetime | None = None
     snoozed_until: datetime | None = None
     contested: bool = False
+    on_hold: bool = False  # the bot is paused, or cannot tell whether the breach goes on
     absent_since: datetime | None = None
     cleared: bool = False  # absent for longer than the gap between two jobs of a loop
     closed_at: datetime | None = None

@@ -74,6 +74,9 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
         _holding(node, before.pop(place, None), place, processes, now, heard_at)
         for place, processes in _processes_that_count(turn, reading).items()
     ]
+    shortage = node.shortage
+    if shortage and not node.known and _changed_hands(node, holdings):
+        shortage = None  # any shortage now may be a new one, with a new cause
     for gone in before.values():
         if gone.left_at is None:
             left_at = now if node.known else heard_at or now
@@ -83,7 +86,20 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
         holdings.append(gone)
     holdings.sort(key=lambda holding: (holding.since, holding.gpu, holding.account or ""))
     heard_at = FOREVER if steady else now
-    return replace(node, gpus=gpus, holdings=tuple(holdings), heard_at=heard_at, unknown_since=None, problem=None)
+    return replace(
+        node,
+        gpus=gpus,
+        holdings=tuple(holdings),
+        heard_at=heard_at,
+        unknown_since=None,
+        problem=None,
+        shortage=shortage,
+    )
+
+
+def _changed_hands(node: Node, holdings: list[Holding]) -> bool:
+    before = {(holding.gpu, holding.since) for holding in node.holdings}
+    return {h.gpu for h in holdings if (h.gpu, h.since) in before} != {h.gpu for h in holdings}
 
 
 def _processes_that_count(turn: Turn, reading: Reading) -> dict[tuple[int, str | None], list[ProcessReading]]:

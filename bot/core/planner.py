@@ -21,7 +21,7 @@ def earliest_start(turn: Turn, request: Request, asked_at: datetime) -> datetime
         return start
     bounds = [turn.now, request.after or turn.now]
     if turn.policy.is_large(request.gpus, request.length):
-        bounds.append(round_up(turn.policy.after_waking(asked_at, turn.policy.notice), 5 * MINUTE))
+        bounds.append(round_up(turn.policy.notice_from(asked_at), 5 * MINUTE))
     return max(bounds)
 
 
@@ -33,6 +33,7 @@ def place(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Slot 
 
 def offers(turn: Turn, need: Need, request: Request, asked_at: datetime, *, fewer_too: bool) -> list[Slot]:
     """Slots that are known to fit: the next one, one on another node, and one with fewer GPUs."""
+    turn = turn.for_offers()
     start = earliest_start(turn, request, asked_at)
     if start > turn.now + turn.policy.horizon:
         start = earliest_start(turn, replace(request, start=None, after=None), asked_at)

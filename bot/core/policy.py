@@ -38,7 +38,7 @@ class Policy:
     max_length: timedelta = field(default=7 * DAY, metadata=_UP_TO_TEN_YEARS)
     horizon: timedelta = field(default=30 * DAY, metadata=_UP_TO_TEN_YEARS)
     max_booked: float = field(default=672, metadata={"gt": 0})
-    commands_per_minute: int = field(default=30, metadata={"ge": 1})
+    commands_per_minute: int = field(default=30, metadata={"ge": 1, "le": 100_000})
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
 
     def spare_on(self, node: str, installed_gpus: int) -> int:
@@ -53,6 +53,9 @@ class Policy:
 
     def is_large(self, gpus: int, length: timedelta) -> bool:
         return gpus * length / HOUR > self.announce_above
+
+    def notice_from(self, moment: datetime) -> datetime:
+        return self.after_waking(moment, self.notice) if self.notice else moment
 
     def after_waking(self, moment: datetime, length: timedelta = timedelta()) -> datetime:
         return self.quiet_hours.after_waking(moment, length, self.timezone)

@@ -79,5 +79,5 @@ class NoRoom(Refusal):
 class NoBreach(Refusal):
     """There is no breach message to which this answer applies, or it has had that answer."""
 
-    verb: Literal["snooze", "wrong"]
+    verb: Literal["snooze", "wrong", "ask"]
     any_open: bool

@@ -1,15 +1,17 @@
 """Everything that the rules know, and one turn of deciding on a draft of it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property
 
-from bot.core.clock import floor_minute
+from bot.core.clock import MINUTE, floor_minute, round_up
 from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Reservation, Status, Visit
 from bot.core.notices import Notice
 from bot.core.policy import Policy
 from bot.core.table import Table, Tables
+
+OFFERS_LAST = 15 * MINUTE
 
 
 @cache
@@ -78,7 +80,13 @@ class Turn:
 
     @cached_property
     def notice_ends(self) -> datetime:
-        return self.policy.after_waking(floor_minute(self.now), self.policy.notice)
+        return self.policy.notice_from(floor_minute(self.now))
+
+    def for_offers(self) -> "Turn":
+        """The end of the notice moves on with the clock, so a start offered right at it would soon stop fitting."""
+        turn = replace(self)
+        turn.notice_ends = self.policy.notice_from(round_up(self.now + OFFERS_LAST, 5 * MINUTE))
+        return turn
 
     def spare_on(self, node: Node) -> int:
         return self.policy.spare_on(node.name, len(node.gpus))

@@ -157,4 +157,4 @@ def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
 
 def _reply(desk: Desk, ask: Ask, source: Source, answer: Answer, *, fleeting: bool) -> None:
     if not source.shows_title or answer.view.blocks or answer.view.buttons:
-        desk.send(answer.kind, ask.person, answer.view, origin=source.origin, fleeting=fleeting)
+        desk.send(answer.kind, ask.person, answer.view, topic=answer.topic, origin=source.origin, fleeting=fleeting)

@@ -9,7 +9,6 @@ from bot.chat.views import View
 from bot.chat.wording import notices as wording
 from bot.chat.wording.voice import Voice
 from bot.core.clock import DAY
-from bot.core.model import Episode, Reservation
 from bot.core.notices import CHANNEL
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
@@ -21,7 +20,7 @@ _ABOUT_A_BREACH = ("over_limit", "last_spare", "reminder", "make_room")
 
 @dataclass(frozen=True, slots=True)
 class Message(Record):
-    """Kept until it is delivered, and for as long as it follows a `topic`, so that it can be edited in place."""
+    """Kept until it is delivered or, if it is edited in place, for as long as its `topic` lives."""
 
     id: str
     kind: str
@@ -118,37 +117,42 @@ class Desk:
         self.mail.marks.put(Mark(name, self.turn.now + within))
         return True
 
-    def write_up(self) -> None:
-        """Send the turn's notices, and bring every card whose topic changed up to date."""
-        state, voice = self.turn.state, self.voice
+    def write_up(self, nodes: Iterable[str]) -> None:
+        """Send the turn's notices, and revise the messages on these nodes and on each topic that changed."""
+        state = self.turn.state
         for notice in self.turn.notices:
-            view, topic = wording.view_of(voice, notice)
-            if notice.kind == "reminder" and topic and any(m.posted is None for m in self.mail.messages.tagged(topic)):
-                continue  # the first DM is still to come, and says the same
+            view, topic = wording.view_of(self.voice, notice)
+            unsent = [m for m in self.mail.messages.tagged(topic or "") if m.posted is None and not m.is_finished]
             for to in notice.to:
-                self.send(notice.kind, to, view, topic=topic, origin=self.announce_at if to == CHANNEL else None)
-        topics: list[Reservation | Episode | None] = [
-            *state.reservations.changes.values(),
-            *state.episodes.changes.values(),
-        ]
-        for changed in filter(None, topics):
+                if not any(m.to == to and m.kind in wording.FOLLOWS_UP.get(notice.kind, ()) for m in unsent):
+                    self.send(notice.kind, to, view, topic=topic, origin=self.announce_at if to == CHANNEL else None)
+        topics: list[wording.Topic | None] = [state.nodes[name] for name in nodes]
+        for changed in filter(None, [*topics, *state.reservations.changes.values(), *state.episodes.changes.values()]):
             for message in self.mail.messages.tagged(changed.key):
-                view = wording.current_view(voice, message.kind, changed)
-                revised = replace(
-                    message,
-                    view=view,
-                    unsent=message.unsent or view != message.view,
-                    moot=not wording.still_news(message.kind, changed),
-                    topic=message.topic if changed.live else None,
-                )
                 # Removing it is left to whoever delivers, since an older version may be on its way right now.
-                self.mail.messages.put(revised)
+                self.mail.messages.put(self._revised(message, changed))
+
+    def _revised(self, message: Message, topic: wording.Topic) -> Message:
+        if message.origin is not None and message.to != CHANNEL:
+            # An answer stays as it was given, unless a later turn ends its reservation before it is sent.
+            overtaken = not topic.live and self.mail.messages.changes.get(message.id) is None
+            return replace(message, topic=message.topic if topic.live else None, moot=overtaken)
+        worth = wording.worth_sending(self.turn, message.kind, message.created_at, topic)
+        edited = message.kind in wording.EDITED_IN_PLACE
+        view = wording.current_view(self.voice, message.kind, topic) if edited or worth == "yes" else message.view
+        return replace(
+            message,
+            view=view,
+            unsent=message.unsent or view != message.view,
+            moot=worth != "yes",
+            topic=message.topic if topic.live and (edited or worth != "never") else None,
+        )
 
     def delivered(self, sent: Message, posted: Place | None) -> None:
         """`posted` is None if nothing was sent, or if what was sent cannot be edited."""
         if latest := self.mail.messages.get(sent.id):
             latest = replace(latest, posted=posted, unsent=latest.view != sent.view)
-            if posted is None or latest.is_finished:
+            if posted is None or latest.is_finished or latest.kind not in wording.EDITED_IN_PLACE:
                 self.mail.messages.remove(sent.id)
             else:
                 self.mail.messages.put(latest)

@@ -64,7 +64,7 @@ class LabDoor:
         credential.covers(incoming.service_url, incoming.channel_id)
         # On other channels, such as Web Chat, the sender writes the tenant id themselves.
         if incoming.channel_id != "msteams" or incoming.tenants != {self._settings.tenant_id}:
-            raise WrongTenant
+            raise WrongTenant(f"{incoming.channel_id} in {', '.join(incoming.tenants) or 'no tenant'}")
         if incoming.team == self._settings.team_id:
             await self._engine.remember(SERVICE_URL, incoming.service_url)
 

@@ -6,7 +6,7 @@ from botbuilder.core import BotAdapter, TurnContext
 from botbuilder.core.teams import TeamsActivityHandler
 from botbuilder.schema import Activity, InvokeResponse, ResourceResponse
 
-from bot.chat.commands import Answer, Ask
+from bot.chat.commands import Answer, Ask, names_a_command
 from bot.chat.text import is_for_the_bot
 from bot.chat.wording import guide, refusals
 from bot.core.clock import HOUR
@@ -19,6 +19,11 @@ from bot.teams.said import Said, said_in
 
 _INCOMING = "incoming"
 _RESPONSE = "response"
+
+
+def click_answer(text: str) -> dict[str, Any]:
+    """Every click needs one: an empty answer makes Teams show an error and repeat the click."""
+    return {"statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": text}
 
 
 class Adapter(BotAdapter):  # type: ignore[misc]
@@ -61,15 +66,13 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
             text = refusals.members_only().title
         else:
             answer = await self._ask(incoming, said)
-            text = as_plain(answer.view.title) if answer else "One moment, please."
-        # An empty answer makes Teams show an error and repeat the click.
-        return InvokeResponse(
-            status=200, body={"statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": text}
-        )
+            text = as_plain(answer.view.title) if answer else "That was a repeat, or one of too many, so I left it."
+        return InvokeResponse(status=200, body=click_answer(text))
 
     async def on_message_update_activity(self, context: TurnContext) -> None:
         incoming = context.turn_state[_INCOMING]
-        if is_for_the_bot(said_in(incoming).text) and await self._door.admits(incoming):
+        said = said_in(incoming)
+        if _is_addressed(incoming, said) and names_a_command(said.text) and await self._door.admits(incoming):
             once, place = f"edit {incoming.conversation.id} {incoming.id}", incoming.place(privately=True)
             await self._engine.say_once(
                 once, RECEIPTS_LAST, "refused", incoming.person, refusals.edit_not_read(), place
@@ -107,7 +110,8 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
     async def _ask(self, incoming: Incoming, said: Said) -> Answer | None:
         if incoming.is_personal:
             await self._engine.remember(dm_address(incoming.person), incoming.conversation.id)
-        privately = incoming.is_targeted or incoming.outsiders_can_read or said.card is not None
+        perhaps_chatter = not said.mentions_bot and not names_a_command(said.text)
+        privately = incoming.is_targeted or incoming.outsiders_can_read or said.card is not None or perhaps_chatter
         home = self._door.home
         source = Source(
             incoming.place(privately=privately),

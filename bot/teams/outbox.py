@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Coroutine
 from datetime import timedelta
 
+from bot.core.notices import CHANNEL
 from bot.engine.engine import Engine
 from bot.engine.mail import Message, Place
-from bot.teams.connector import Gone, MaybeSent, NotNow, Refused
+from bot.teams.connector import Gone, MaybeSent, NotNow, TeamsError
 from bot.teams.courier import Courier, TooSoon
 from bot.teams.pacing import channel_of
 from bot.teams.timer import Timer
@@ -80,7 +81,7 @@ class Outbox:
         self._take([message] if (message := self._engine.mail.messages.get(message_id)) else [])
 
     async def _see_through(self, message_id: str) -> float | None:
-        """Returns how long to set the message aside for, if it may or may not have arrived."""
+        """Returns how long to set the message aside for, if it is to be sent again later."""
         failures = 0
         while (message := self._engine.mail.messages.get(message_id)) and (message.is_waiting or message.is_finished):
             stale = message.fleeting and self._engine.clock() - message.created_at > ANSWERS_GO_STALE
@@ -95,19 +96,22 @@ class Outbox:
                     log.warning("A %s message has to wait: %s", message.kind, error)
                 await self._timer.sleep(getattr(error, "retry_after", None) or _backoff(failures))
                 continue
-            except MaybeSent as error:
-                log.warning("A %s message may not have arrived: %s", message.kind, error)
-                self._resends[message_id] += 1
-                if self._resends[message_id] <= len(RESEND_AFTER):
-                    return RESEND_AFTER[self._resends[message_id] - 1]
-                await self._record(message, None, delivered=False)
             except Exception as error:
-                expected = isinstance(error, Refused | Gone)
-                log.warning("Gave up on a %s message: %s", message.kind, error, exc_info=not expected)
-                await self._record(message, None, delivered=False)
-            else:
-                await self._record(message, posted, delivered=True)
+                log.warning("A %s message failed: %s", message.kind, error, exc_info=not isinstance(error, TeamsError))
+                return await self._after_failure(message, error)
+            await self._record(message, posted, delivered=True)
             break
+        return None
+
+    async def _after_failure(self, message: Message, error: Exception) -> float | None:
+        # An announcement has no other route, and the lab relies on it, so even a refusal is tried again.
+        if isinstance(error, MaybeSent) or (message.to == CHANNEL and message.posted is None):
+            self._resends[message.id] += 1
+            if self._resends[message.id] <= len(RESEND_AFTER):
+                return RESEND_AFTER[self._resends[message.id] - 1]
+        # A refused edit loses only that version. The card is still there for the next one.
+        still_there = message.posted is not None and not isinstance(error, Gone)
+        await self._record(message, message.posted, delivered=still_there)
         return None
 
     async def _record(self, message: Message, posted: Place | None, *, delivered: bool) -> None:

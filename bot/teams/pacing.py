@@ -47,7 +47,8 @@ class Pacer:
 
     def hold(self, conversation: str, until: float) -> None:
         """Teams asked for a pause, which binds every message to this conversation."""
-        self._held_until[channel_of(conversation)] = until
+        channel = channel_of(conversation)
+        self._held_until[channel] = max(until, self._held_until.get(channel, until))
 
     def note(self, conversation: str, now: float) -> None:
         """Count a call, whether or not it worked."""

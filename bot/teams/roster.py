@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 SERVICE_URL = "service_url"
 REFRESH_EVERY = 15 * 60
 RETRY_AFTER_FAILURE = 60
+# Past this without a good read, anyone on the list may have left.
+TRUSTED_FOR = 24 * 60 * 60
 # A stranger's messages must not be able to use up the roster's rate limit.
 PAUSE_BETWEEN_READS = 10
 # Teams waits 5 s for the answer to a click.
@@ -33,6 +35,8 @@ class Roster:
         self._reading = asyncio.Lock()
         self._wanted = asyncio.Event()
         self._next_read = -math.inf
+        self._retry_at = -math.inf
+        self._trusted_until = timer.now() + TRUSTED_FOR
         self._up_to_date = False
 
     @property
@@ -40,16 +44,17 @@ class Roster:
         return self._engine.recall(SERVICE_URL) or self._settings.service_url
 
     async def includes(self, person: str) -> bool:
-        if not self._engine.state.member(person):
+        if not self._vouches_for(person):
             try:
                 await asyncio.wait_for(asyncio.shield(self._read(unless_recent=True)), LONGEST_WAIT)
             except TimeoutError:
                 raise RosterUnavailable from None
-        if self._engine.state.member(person):
-            return True
-        if not self._up_to_date:
+        if not self._vouches_for(person) and not self._up_to_date:
             raise RosterUnavailable
-        return False
+        return self._vouches_for(person)
+
+    def _vouches_for(self, person: str) -> bool:
+        return self._engine.state.member(person) is not None and self._timer.now() < self._trusted_until
 
     async def changed(self, left: set[str]) -> None:
         """Whoever left is out at once, even if the roster cannot be read just now."""
@@ -67,15 +72,15 @@ class Roster:
 
     async def _read(self, *, unless_recent: bool) -> None:
         async with self._reading:
-            if unless_recent and self._timer.now() < self._next_read:
+            if self._timer.now() < (max(self._next_read, self._retry_at) if unless_recent else self._retry_at):
                 return
-            pause: float = PAUSE_BETWEEN_READS
             try:
                 members = await self._connector.roster(self.service_url, self._settings.team_id)
                 await self._engine.set_roster(Person(m.entra_id, m.name, m.id, m.sign_in, m.guest) for m in members)
             except (TeamsError, StorageError) as error:
                 log.warning("Could not read the team's members (%s). Is the app installed in that team?", error)
-                pause = max(pause, error.retry_after or 0) if isinstance(error, NotNow) else pause
+                if isinstance(error, NotNow):
+                    self._retry_at = self._timer.now() + (error.retry_after or 0)
                 self._up_to_date = False
             else:
                 if not self._up_to_date:
@@ -84,5 +89,5 @@ class Roster:
                         log.warning(
                             "These admins are not in the team, and hear nothing: %s", ", ".join(sorted(missing))
                         )
-                self._up_to_date = True
-            self._next_read = self._timer.now() + pause
+                self._up_to_date, self._trusted_until = True, self._timer.now() + TRUSTED_FOR
+            self._next_read = self._timer.now() + PAUSE_BETWEEN_READS

@@ -49,7 +49,7 @@ def _own_words(incoming: Incoming) -> str:
     # `text` runs quoted and forwarded words together with the sender's. Only the HTML copy tells them apart.
     if isinstance(html, str) and (not incoming.text or "<blockquote" in html):
         reader = _OutsideQuotes()
-        reader.feed(html[:_HTML_WORTH_READING])
+        reader.feed(html[:_HTML_WORTH_READING].replace("<!", "&lt;!"))  # the parser raises on a bad declaration
         return "".join(reader.parts)
     return "" if "forwardedMessageReference" in attachments else incoming.text or ""
 
@@ -72,5 +72,6 @@ class _OutsideQuotes(HTMLParser):
         self._in_mention = False
 
     def handle_data(self, data: str) -> None:
-        if not self._quote_depth:
-            self.parts.append(f"<at>{data}</at>" if self._in_mention else data)
+        words = "" if self._quote_depth else data
+        # A quoted mention leaves an empty tag, which keeps the tags in step with the entities.
+        self.parts.append(f"<at>{words}</at>" if self._in_mention else words)

@@ -30,6 +30,8 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
             return await handler(request)
     except web.HTTPRequestEntityTooLarge:
         pass  # it came in chunks, or compressed, so its size was not known ahead
+    except (web.RequestPayloadError, ConnectionResetError):
+        return refusal(400, "the body is cut short, or not in the encoding that it claims")
     except StorageError as error:
         log.error("%s", error)
         return refusal(503, "the bot cannot save just now")

@@ -105,6 +105,8 @@ def test_starts(order, text, start):
         ("10am to 6", "10:00", "18:00"),
         ("9:30 - 1:00", "09:30", "13:00"),
         ("9:30-22:00", "09:30", "22:00"),
+        ("10-17", "10:00", "17:00"),
+        ("from 5 until 6pm", "17:00", "18:00"),
         ("22:00-06:00", "22:00", "tue 06:00"),
         ("1pm-2pm tomorrow", "tue 13:00", "tue 14:00"),
         ("from 6pm until wed 9am", "18:00", "wed 09:00"),
@@ -118,6 +120,39 @@ def test_ranges(text, start, end):
 def test_until_and_the_current_minute_start_now():
     assert read("until wed noon") == Request(1, 51 * HOUR, at_once=True, until=moment("wed 12:00"))
     assert read("2h at 9am", now="09:00:30") == Request(1, 2 * HOUR, at_once=True)
+
+
+def test_after_midnight_tonight_is_the_night_that_has_begun():
+    assert read("until 3am tonight", now="00:30").until == moment("03:00")
+    assert read("until 3am tonight", now="23:30").until == moment("tue 03:00")
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["next week", "the weekend", "this evening", "a 9 p.m. run", "9.30am", "demo after 6", "the 15th", "it on 4 A100s"],
+)
+def test_a_note_that_may_hold_a_time_or_count_is_queried(note):
+    with pytest.raises(Misread, match="part of the note"):
+        read(f"2h for {note}")
+
+
+@pytest.mark.parametrize(
+    ("command", "fixes"),
+    [
+        ("/release 2", ["/release R2"]),
+        ("/approve 1", ["/approve R1"]),
+        ("/move 1 4pm", ["/move R1 4pm"]),
+        ("/deny please R1", ["/deny R1"]),
+        ("/approve R1 until 6pm", []),
+        ("/move R1 till 6pm", []),
+        ("/resrve 4 gpus 6h", ["/reserve 4 gpus 6h"]),
+        ("/free olvi-3", ["/free olvi-1", "/free olvi-2"]),
+    ],
+)
+def test_a_near_miss_changes_nothing_and_is_corrected(command, fixes):
+    with pytest.raises(Misread) as refusal:
+        perform(turn(), Ask("alice", command))
+    assert list(refusal.value.fixes) == fixes
 
 
 def test_after_is_a_lower_bound():
@@ -172,7 +207,20 @@ def test_notes_keep_their_case(text, note):
         ("0m", "no time at all", None),
         ("2h at", "missing after “at”", None),
         ("2h now after 6pm", "not both", None),
-        ("6pm-2am tomorrow", "passes midnight", None),
+        ("6pm-2am tomorrow", "only of the end", None),
+        ("from 10am until 5pm fri", "only of the end", None),
+        ("fri 6pm - fri 2am", "ends before it starts", None),
+        ("4 until 6pm", "“4” alone", "4 gpus until 6pm"),
+        ("2 olvi-1 until 6pm", "“2” alone", "2 gpus olvi-1 until 6pm"),
+        ("4 6h tonight", "“4” alone", None),
+        ("tonight 1,5h", "“1,5”", None),
+        ("tomorrow 2-4:30", "“2” alone", None),
+        ("2-12:00", "“2” alone", None),
+        ("1-00:00", "“1” alone", None),
+        ("until 5:30", "am or pm", "until 5:30pm"),
+        ("22:00-11:00", "am or pm", "22:00-11:00pm"),
+        ("2h 9am tonight", "not at night", "2h 9am"),
+        ("2h for demo (olvi-2)", "part of the note", '2h for "demo (olvi-2)"'),
         ("9-5", "alone", None),
         ("2h by fri 5pm", "deadline", None),
         ("2h for " + "x" * 201, "200", None),

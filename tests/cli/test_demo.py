@@ -75,3 +75,7 @@ async def test_the_playground_is_answered_at_its_own_address_and_only_on_this_ma
         process.terminate()
         await process.communicate()
     assert process.returncode == 0
+
+
+def test_an_odd_zone_or_encoding_does_not_stop_the_demo():
+    assert "took the last spare GPU" in demo("", TZ="UTC0", PYTHONIOENCODING="ascii")[0]

@@ -57,6 +57,7 @@ def test_untidy_settings_read_as_clean_ones(read):
         ('limit_per = "team"', "limit_per: "),
         ('admins = ["Ada Lovelace"]', "admins: 'ada lovelace' is not an Entra object id"),
         ('email_domains = "lab.example"', "email_domains: must be a list"),
+        ('database = "~nobody-here/a.db"', "home directory"),
         ("port = 99999", "port: "),
         ("[nodes.olvi-1]\nspares = 0", "nodes.olvi-1.spares: is not a setting"),
         (TEAMS, "timezone: is needed"),

@@ -11,7 +11,7 @@ from tests.support.lab import PEOPLE
 NODES = ["olvi-1", "olvi-2"]
 
 
-def random_step(lab, rng, jobs):
+def random_step(lab, rng, jobs, restarts=True):
     member, node = lab.members[rng.choice(PEOPLE)], rng.choice(NODES)
     key = f"R{rng.randint(1, len(lab.reservations()) + 1)}"
     start = rng.choice(["", "", "now", f"in {rng.randint(1, 600)}m", "after 6pm"])
@@ -29,7 +29,7 @@ def random_step(lab, rng, jobs):
             lab.stop(jobs.pop(rng.randrange(len(jobs))))
         case "wait":
             lab.wait(timedelta(seconds=rng.randint(1, 5400)))
-        case "restart":
+        case "restart" if restarts:
             lab.restart()
 
 
@@ -51,3 +51,15 @@ def test_nothing_is_overbooked_offers_fit_and_the_past_stands(lab, seed):
                 assert sum(slot.gpus for slot in slots if slot.end - slot.start > 10 * MINUTE) <= 7
             assert all(sum(r.gpus for r in running if r.owner == person) <= 4 for person in PEOPLE)
     lab.ignore_unread()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_restarts_change_nothing_that_anyone_hears(make_lab, seed):
+    heard = []
+    for restarts in (True, False):
+        lab, rng, jobs = make_lab(), random.Random(seed), []
+        for _ in range(100):
+            random_step(lab, rng, jobs, restarts)
+        heard.append(sorted(lab.unread()))
+        lab.ignore_unread()
+    assert heard[0] == heard[1] != []

@@ -38,6 +38,7 @@ def test_available_leaves_out_what_a_reservation_is_not_yet_using(lab):
     lab.alice.reads("starting")
     lab.alice.runs("olvi-1", [0])
     assert lab.free("olvi-1") == (ALL[1:], 4)
+    assert lab.alice.says("/free olvi-1").text.endswith("DEVICES=1,2")
 
 
 def test_free_says_until_when_and_when_next(lab):

@@ -162,3 +162,35 @@ def test_an_unlinked_account_goes_to_the_admins_at_most_once_a_day(lab):
     assert "Unix account visitor" in lab.admin.reads("unreachable", at="09:02").text
     lab.admin.reads("unreachable", at="tue 10:02")
     assert lab.channel == []
+
+
+def test_asking_the_admin_works_beside_a_reservation_and_across_nodes(lab):
+    assert lab.alice.says("/ask 3h").kind == "refused"
+    lab.alice.says("/reserve 4 gpus 8h olvi-1 now")
+    lab.alice.runs("olvi-1", range(6))
+    lab.alice.runs("olvi-2", [0])
+    lab.wait("5m")
+    lab.alice.reads("starting")
+    dm = lab.alice.reads("over_limit")
+    assert lab.alice.presses(dm, "Ask an admin").commands[0] == "/ask 1h"
+    assert [lab.alice.presses(dm, "Ask an admin", "3h").kind for _ in range(2)] == ["asked", "refused"]
+    for _ in range(2):
+        lab.admin.presses(lab.admin.reads("approval_request"), "Approve")
+    lab.wait("2h")
+    assert [(r.gpus, r.slot.node) for r in lab.reservations().values()] == [(4, "olvi-1"), (2, "olvi-1"), (1, "olvi-2")]
+    assert ("within the limit" in dm.text, {kind for _, kind, _ in lab.unread()}) == (True, {"decided", "starting"})
+    lab.ignore_unread()
+
+
+def test_a_new_breach_after_an_outage_starts_with_a_dm_not_an_escalation(lab):
+    job = lab.alice.runs("olvi-1", range(5))
+    lab.at("11:30")
+    lab.reporting("olvi-1", False)
+    lab.stop(job)
+    lab.at("wed 09:55")
+    lab.alice.runs("olvi-1", range(5))
+    lab.at("wed 10:00")
+    lab.ignore_unread()
+    lab.reporting("olvi-1", True)
+    lab.admin.reads("node_up")
+    lab.alice.reads("over_limit", at="wed 10:00")

@@ -176,3 +176,17 @@ def test_each_limit_is_named_with_the_nearest_yes(lab, request_, cause):
     assert lab.alice.says(no.commands[0]).kind == "booked"
     assert list(lab.reservations()) == ["R1"]
     lab.ignore_unread()
+
+
+def test_an_offer_behind_running_jobs_still_works_a_little_later(lab):
+    lab.bob.runs("olvi-1", range(4))
+    lab.carol.runs("olvi-1", [4, 5, 6])
+    no = lab.alice.says("/reserve 2 gpus 2h olvi-1 now")
+    lab.wait("15m")
+    assert lab.alice.says(no.commands[0]).kind == "booked"
+
+
+def test_with_no_notice_a_large_request_starts_at_once_even_at_night(make_lab):
+    lab = make_lab("23:00", notice="0m")
+    lab.alice.says("/reserve 4 gpus 6h")
+    lab.alice.reads("starting", at="23:00")

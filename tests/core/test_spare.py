@@ -136,7 +136,8 @@ def test_over_the_limit_is_one_dm_that_mentions_the_spare(seven_taken):
     lab.carol.runs("olvi-1", [7])
     elsewhere = lab.carol.runs("olvi-2", range(4))
     lab.at("09:30")
-    assert "olvi-1 without a spare" in lab.carol.reads("over_limit").text
+    assert "no spare GPU left on olvi-1" in lab.carol.reads("over_limit").text
+    lab.restart()
     assert lab.unread() == []
     lab.stop(elsewhere)
     lab.at("10:00")
@@ -159,3 +160,20 @@ def test_a_pause_holds_back_the_admins_notice_too(seven_taken):
     lab.at("10:00")
     lab.admin.says("/resume")
     lab.admin.reads("no_spare", at="10:00")
+
+
+def test_blame_does_not_outlive_an_outage_in_which_the_gpus_changed_hands(seven_taken):
+    lab = seven_taken
+    lab.carol.runs("olvi-1", [7])
+    lab.at("09:20")
+    lab.reporting("olvi-1", False)
+    for job in list(lab.sandbox.cluster.jobs):
+        lab.stop(job)
+    for member, gpus in ((lab.carol, [0]), (lab.alice, range(1, 5)), (lab.dave, range(5, 8))):
+        lab.wait("2h")
+        member.runs("olvi-1", gpus)
+    lab.at("16:00")
+    lab.ignore_unread()
+    lab.reporting("olvi-1", True)
+    lab.admin.reads("node_up")
+    lab.dave.reads("last_spare", at="16:00")

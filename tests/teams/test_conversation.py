@@ -167,3 +167,13 @@ async def test_a_command_that_is_too_long_is_refused_and_long_chatter_is_ignored
     (refusal,) = await server.send(teams.post(server.alice, "/reserve 1 gpu 1h for " + "x" * 50_000))
     assert "may have 1,000" in refusal.text
     assert await server.send(teams.post(server.alice, "<at" * 30_000)) == []
+
+
+async def test_a_post_that_only_looks_like_a_command_gets_no_public_reply(server, teams):
+    (answer,) = await server.send(teams.post(server.alice, "/projects is full again"))
+    assert answer.targeted_to == server.alice.id
+
+
+async def test_broken_html_is_just_text(server, teams):
+    activity = teams.dm(server.alice, "") | {"attachments": [{"contentType": "text/html", "content": "<![ x"}]}
+    assert "I don't know the command" in (await server.send(activity))[0].text

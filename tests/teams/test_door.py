@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.teams.roster import PAUSE_BETWEEN_READS
+from bot.teams.roster import PAUSE_BETWEEN_READS, TRUSTED_FOR
 from bot.web.server import MAX_BODY_BYTES
 from tests.support.server import Server
 
@@ -125,3 +125,28 @@ async def test_without_credentials_agents_report_and_activities_are_refused(tmp_
         assert ("Teams is not connected" in caplog.text, teams.calls) == (True, [])
     finally:
         await server.stop()
+
+
+async def test_the_log_says_why_activities_are_turned_away_but_not_each_time(server, teams, post, caplog):
+    post["channelData"]["team"]["id"] = "19:other@thread.tacv2"
+    for _ in range(3):
+        await teams.deliver(post)
+        await teams.deliver(post, teams.token(aud=OTHER))
+    assert (caplog.text.count("19:other@thread.tacv2"), caplog.text.count("Audience")) == (1, 1)
+
+
+async def test_a_roster_that_has_been_unreadable_for_a_day_vouches_for_nobody(server, teams, post):
+    teams.fail(403, method="GET", times=None)
+    server.timer.advance(TRUSTED_FOR)
+    assert (await status_of(server, post))[0] == 503
+
+
+async def test_the_roster_honours_retry_after(server, teams):
+    stranger = teams.add_member("Sam")
+    teams.fail(429, method="GET", retry_after=600)
+    server.timer.advance(PAUSE_BETWEEN_READS)
+    for _ in range(3):
+        assert (await teams.deliver(teams.dm(stranger, "mine")))[0] == 503
+        await teams.deliver(teams.joined(stranger))
+    server.timer.advance(600)
+    assert "no reservations" in (await server.send(teams.dm(stranger, "mine")))[0].text

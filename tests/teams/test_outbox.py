@@ -47,12 +47,32 @@ async def test_when_both_are_refused_the_admins_hear_and_the_channel_does_not(se
     assert (notice.conversation, "I can't reach Alice" in notice.text) == (server.ada.dm_id, True)
 
 
+async def test_a_refused_announcement_is_tried_again(server, teams):
+    teams.fail(500, conversation=teams.channel_id)
+    await teams.deliver(teams.dm(server.alice, "reserve 4 gpus 6h"))
+    await server.timer.sit_out()
+    await server.settle()
+    assert {message.conversation for message in teams.posted} == {server.alice.dm_id, teams.channel_id}
+
+
 async def test_the_admins_hear_of_an_announcement_that_cannot_be_posted(server, teams):
     teams.fail(403, conversation=teams.channel_id, times=None)
-    sent = await server.send(teams.dm(server.alice, "reserve 4 gpus 6h"))
-    assert [m.text.split("\n")[0] for m in sent if m.conversation == server.ada.dm_id] == [
-        "I can't post in the channel"
-    ]
+    await teams.deliver(teams.dm(server.alice, "reserve 4 gpus 6h"))
+    for _ in RESEND_AFTER:
+        await server.timer.sit_out()
+    await server.settle()
+    assert (teams.posted[-1].conversation, "can't post in the channel" in teams.posted[-1].text) == (
+        server.ada.dm_id,
+        True,
+    )
+
+
+async def test_a_refused_edit_does_not_freeze_the_card(server, teams):
+    (card,) = await server.send(teams.post(server.alice, "/reserve 4 gpus 6h"))
+    teams.fail(500, method="PUT")
+    await server.send(teams.dm(server.alice, "move 5pm"))
+    await server.send(teams.dm(server.alice, "cancel"))
+    assert ("Cancelled" in card.text, card.edits) == (True, 1)
 
 
 async def test_a_refused_private_answer_comes_as_a_dm(server, teams):
@@ -155,3 +175,55 @@ async def test_a_burst_keeps_to_the_rate_limit_and_its_order(tmp_path, teams):
         assert [message.text.split()[0] for message in teams.posted] == [f"R{number}" for number in range(1, 10)]
     finally:
         await server.stop()
+
+
+async def recover(server):
+    server.teams.heal()
+    server.timer.advance(3600)
+    await server.settle()
+
+
+async def test_news_of_nodes_and_reservations_also_lapses_during_an_outage(server, teams):
+    teams.fail(503, method="POST", times=None)
+    await teams.deliver(teams.dm(server.alice, "reserve 4 gpus 1h olvi-1 now"))
+    await teams.deliver(teams.dm(server.carol, "reserve 1 gpu 1h tomorrow 9am"))
+    await teams.deliver(teams.dm(server.ada, "move R2 tomorrow 2pm"))
+    await teams.deliver(teams.dm(server.carol, "cancel"))
+    jobs = [await server.run("bob", "olvi-1", range(4))]
+    await server.wait(minutes=1)
+    jobs.append(await server.run("alice", "olvi-1", range(4, 8)))
+    await server.wait(minutes=10)
+    assert "make_room" in {message.kind for message in server.engine.mail.messages}
+    for job in jobs:
+        server.cluster.stop(job)
+    for _ in range(3):
+        await server.report("olvi-1"), await server.report("olvi-2")
+        await server.wait(days=2)
+    await server.report("olvi-1")
+    await recover(server)
+    assert sorted(message.text.split()[0] for message in teams.posted) == ["R2", "olvi-2"]
+    assert "R2 is cancelled." in [message.text for message in teams.posted]
+
+
+async def test_a_waiting_dm_is_held_after_a_start_until_its_node_reports(server, teams):
+    teams.fail(503, method="POST", times=None)
+    await breach(server)
+    await server.stop()
+    teams.heal()
+    nodes, server.cluster.nodes = server.cluster.nodes, {}
+    await server.start()
+    await server.settle()
+    assert teams.posted == []
+    server.cluster.nodes = nodes
+    await server.report("olvi-1")
+    assert "using 5 GPUs" in (await teams.next()).text
+
+
+async def test_a_waiting_dm_is_held_during_a_pause(server, teams):
+    teams.fail(429, conversation=server.alice.dm_id, retry_after=30)
+    await breach(server)
+    await server.timer.next_wait()
+    await teams.deliver(teams.dm(server.ada, "pause"))
+    await recover(server)
+    assert [message.conversation for message in teams.posted] == [server.ada.dm_id]
+    assert server.alice.dm_id in {message.conversation for message in await server.send(teams.dm(server.ada, "resume"))}

@@ -74,3 +74,10 @@ def test_idle_conversations_take_no_memory():
 
 def test_an_unlimited_pacer_never_waits():
     assert set(hurry(Pacer(limited=False), [CHANNEL] * 2000)) == {0}
+
+
+def test_a_hold_binds_a_whole_channel_and_is_never_shortened():
+    pacer = Pacer()
+    pacer.hold("19:c;messageid=1", 300)
+    pacer.hold("19:c", 2)
+    assert [pacer.wait("19:c", 100), pacer.wait("a:dm", 100), pacer.wait("19:c", 300)] == [200, 0, 0]

@@ -93,3 +93,9 @@ async def test_after_a_start_no_node_is_judged_until_it_reports(server, teams):
 async def test_health_needs_no_credential(server):
     async with server.http.get(f"{server.url}/healthz") as response:
         assert await response.json() == {"status": "ok"}
+
+
+async def test_a_body_in_a_false_encoding_is_refused(server):
+    headers = {"Authorization": f"Bearer {server.tokens['olvi-1']}", "Content-Encoding": "gzip"}
+    async with server.http.post(f"{server.url}/api/report", data=b"not gzip", headers=headers) as response:
+        assert response.status == 400

@@ -1,6 +1,5 @@
 """Messages about the limit and the spare. They say what was seen and how to mend it, and never scold."""
 
-from collections import Counter
 from datetime import datetime
 
 from bot.chat.views import Block, Button, Fact, Line, View, view
@@ -69,7 +68,7 @@ def contested(voice: Voice, episode: Episode, words: str) -> View:
 def make_room(voice: Voice, node: Node) -> View:
     return view(
         f"Could you free a GPU on {node.name}?",
-        "A reservation there is now in use, which leaves no GPU spare. Yours is the newest job without a reservation.",
+        "Someone who had reserved took the last spare GPU there, and yours was the newest job without a reservation.",
         *_room_elsewhere(voice, node.name),
         tone="warning",
     )
@@ -108,7 +107,7 @@ def _over_limit(voice: Voice, episode: Episode) -> tuple[str, list[Block | Butto
     keep = _by_node(sorted(evidence.held, key=lambda held: held.idle)[: evidence.allowance])
     parts: list[Block | Button | str | None] = [*_held(voice, episode)]
     if evidence.short_of_spares:
-        parts.append(f"That also leaves {listed(evidence.short_of_spares)} without a spare GPU.")
+        parts.append(f"There is also no spare GPU left on {listed(evidence.short_of_spares)}.")
     parts.append(f"Please free {gpus(len(evidence.held) - evidence.allowance)}, or ask an admin for more.")
     for node, held in keep.items():
         numbers = [gpu.gpu for gpu in held]
@@ -116,9 +115,7 @@ def _over_limit(voice: Voice, episode: Episode) -> tuple[str, list[Block | Butto
             Line(f"To restart on {named_gpus(numbers)} of {node}:", "quiet"),
             paste_line(voice.turn.state.nodes[node], numbers),
         ]
-    busiest = Counter(held.node for held in evidence.held).most_common(1)[0][0]
-    request = f"/reserve {len(evidence.held)} gpus {busiest} now"
-    parts.append(Button("Ask an admin", request, asks="For how long? Such as 6h"))
+    parts.append(Button("Ask an admin", "/ask", asks="For how long? Such as 6h"))
     return f"You're using {gpus(len(evidence.held))}, and your limit is {evidence.allowance}", parts
 
 

@@ -51,7 +51,8 @@ def _details(voice: Voice, free: Availability, asker: str) -> list[Block | None]
         *holders[:MOST_ROWS],
         and_more(len(holders)),
         *(Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus[:MOST_ROWS] if gpu.fault),
-        *(_invitation(voice, free, asker) if free.available else [Line(_outlook(voice, node))]),
+        Line(_lasts(voice, free) if free.available else _outlook(voice, node)),
+        *_invitation(voice, free, asker),
     ]
 
 
@@ -85,13 +86,21 @@ def _holders(voice: Voice, free: Availability) -> list[Fact]:
     return facts
 
 
-def _invitation(voice: Voice, free: Availability, asker: str) -> list[Block]:
+def _lasts(voice: Voice, free: Availability) -> str:
     until = available_until(voice.turn, free)
-    lasts = f"until {voice.at(until)}, when a reservation starts" if until else "with no reservation in the way"
-    yours = free.unpromised[: min(free.available, headroom(voice.turn, asker, free.node.name))]
-    if not yours:
-        return [Line(f"Available {lasts}. You are at your limit.")]
-    return [Line(f"Available {lasts}. To use {named_gpus(yours)}:"), paste_line(free.node, yours)]
+    return (
+        f"Available until {voice.at(until)}, when a reservation starts." if until else "No reservation is in the way."
+    )
+
+
+def _invitation(voice: Voice, free: Availability, asker: str) -> list[Block]:
+    node = free.node
+    own = (reservation for reservation in voice.turn.state.active_on(node.name) if reservation.owner == asker)
+    if reserved := [index for reservation in own for index in reservation.indices if index in free.promised]:
+        return [Line(f"To use your reserved {named_gpus(reserved)}:", "quiet"), paste_line(node, reserved)]
+    if yours := free.unpromised[: min(free.available, headroom(voice.turn, asker, node.name))]:
+        return [Line(f"To use {named_gpus(yours)}:", "quiet"), paste_line(node, yours)]
+    return [Line("You are at your limit.", "quiet")] if free.available else []
 
 
 def _outlook(voice: Voice, node: Node) -> str:

@@ -1,45 +1,65 @@
-"""The view for each notice, and for those that are edited in place, the topic that they follow."""
+"""The view for each notice, and how a message keeps up with its topic until, or after, it is sent."""
+
+from datetime import datetime
+from typing import Literal
 
 from bot.chat.views import Line, View, view
 from bot.chat.wording import breaches, reservations
 from bot.chat.wording.voice import Voice
 from bot.core.model import Episode, Node, Reservation, Status
 from bot.core.notices import BookingNotice, BreachNotice, Notice
+from bot.core.state import Turn
+
+Topic = Reservation | Episode | Node
+EDITED_IN_PLACE = ("announced", "approval_request", "starting", "over_limit", "last_spare", "reminder", "escalation")
+# The first kind says nothing new while a message of one of these kinds is still unsent.
+FOLLOWS_UP = {"reminder": ("over_limit", "last_spare"), "node_up": ("node_down",)}
 
 
 def view_of(voice: Voice, notice: Notice) -> tuple[View, str | None]:
-    """The view, and its topic if it is to be kept up to date."""
+    """The view, and the key of its topic."""
     if isinstance(notice, BookingNotice):
-        if notice.kind == "decided":
-            return reservations.decided(voice, notice.reservation), None
-        return current_view(voice, notice.kind, notice.reservation), notice.reservation.key
-    if isinstance(notice, BreachNotice):
-        if notice.kind == "contested":
-            return breaches.contested(voice, notice.episode, notice.words), None
-        return current_view(voice, notice.kind, notice.episode), notice.episode.key
-    draw = {
-        "make_room": breaches.make_room,
-        "no_spare": breaches.no_spare,
-        "node_down": _node_down,
-        "node_up": _node_up,
-    }
-    return draw[notice.kind](voice, notice.node), None
+        topic: Topic = notice.reservation
+    elif not isinstance(notice, BreachNotice):
+        topic = notice.node
+    elif notice.kind == "contested":
+        return breaches.contested(voice, notice.episode, notice.words), None
+    else:
+        topic = notice.episode
+    return current_view(voice, notice.kind, topic), topic.key
 
 
-def current_view(voice: Voice, kind: str, topic: Reservation | Episode) -> View:
+def current_view(voice: Voice, kind: str, topic: Topic) -> View:
     if isinstance(topic, Reservation):
-        draw = {"announced": reservations.card, "starting": reservations.starting}
-        return draw.get(kind, reservations.approval_request)(voice, topic)
+        return {
+            "announced": reservations.card,
+            "approval_request": reservations.approval_request,
+            "decided": reservations.decided,
+            "starting": reservations.starting,
+        }[kind](voice, topic)
+    if isinstance(topic, Node):
+        draw = {"make_room": breaches.make_room, "no_spare": breaches.no_spare, "node_down": _node_down}
+        return draw.get(kind, _node_up)(voice, topic)
     if kind == "escalation":
         return breaches.escalation(voice, topic)
     return breaches.breach(voice, topic, reminder=kind == "reminder")
 
 
-def still_news(kind: str, topic: Reservation | Episode) -> bool:
-    """Whether a message that could not be sent so far is still worth sending."""
+def worth_sending(turn: Turn, kind: str, written_at: datetime, topic: Topic) -> Literal["yes", "not now", "never"]:
+    """For a message that has not been sent so far."""
     if isinstance(topic, Episode):
-        return not topic.cleared
-    return topic.status is Status.PENDING if kind == "approval_request" else topic.live
+        return "not now" if topic.on_hold or topic.absent_since else "yes"
+    if isinstance(topic, Reservation):
+        if kind == "approval_request":
+            holds = topic.status is Status.PENDING
+        else:
+            holds = topic.live or (kind == "decided" and topic.closed_by != topic.owner)
+        return "yes" if holds else "never"
+    if kind in ("node_down", "node_up"):
+        return "yes" if topic.reported_down == (kind == "node_down") else "never"
+    if not topic.shortage or topic.shortage.kind != kind or topic.shortage.since > written_at:
+        return "never"
+    return "yes" if topic.known and not turn.state.lab.paused else "not now"
 
 
 def unreachable(voice: Voice, holder: str, missed: View) -> View:
@@ -53,7 +73,7 @@ def unreachable(voice: Voice, holder: str, missed: View) -> View:
 
 
 def channel_unreachable(missed: View) -> View:
-    cause = "Check that the app is installed in the team, and channel_id in the settings."
+    cause = "Teams keeps refusing. Check that the app is installed in the team, and channel_id in the settings."
     return view("I can't post in the channel", cause, Line(f"The message: {missed.title}", "quiet"), tone="warning")
 
 

@@ -47,7 +47,12 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return _no_such_gpus(voice, request, most)
         case no.TooLong(request):
             longest = voice.turn.policy.max_length
-            shorter = Button(f"Reserve {show_length(longest)}", voice.typed_request(replace(request, length=longest)))
+            command = (
+                f"/ask {show_length(longest)}"
+                if request.extra
+                else voice.typed_request(replace(request, length=longest))
+            )
+            shorter = Button(f"Make it {show_length(longest)}", command)
             return view(f"A reservation may last {show_length(longest)} at most.", shorter)
         case no.AlreadyBooked(earlier):
             return view(f"You've already booked {earlier.key} from this card.")
@@ -73,10 +78,13 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             )
         case no.NoBreach(verb, any_open):
             if not any_open:
-                return view("I have no open message to you about a rule.")
-            return view(
+                return view(
+                    "You're not over the limit." if verb == "ask" else "I have no open message to you about a rule."
+                )
+            already = (
                 "The reminder has already been sent or snoozed." if verb == "snooze" else "The admins have been told."
             )
+            return view(already)
     assert isinstance(error, no.AdminsOnly)
     return view(f"Only an admin can do that. Please ask {voice.admins()}.")
 

@@ -58,6 +58,10 @@ def booked(voice: Voice, reservation: Reservation) -> View:
     )
 
 
+def asked(voice: Voice, requests: list[Reservation]) -> View:
+    return view(f"I've asked {voice.admins()}: see {listed([request.key for request in requests])} in the channel.")
+
+
 def changed(voice: Voice, reservation: Reservation) -> View:
     if reservation.live:
         return view(f"{reservation.key} is set: {what(reservation)}, {when(voice, reservation)}.", tone="good")
@@ -99,13 +103,13 @@ def approval_request(voice: Voice, reservation: Reservation) -> View:
         return replace(card(voice, reservation), buttons=())
     need = replace(need_of(turn, reservation, request), approved=True)
     slot = planner.place(turn, need, request, reservation.asked_at)
-    limit = (
-        gpus(turn.policy.max_gpus) if request.gpus > turn.policy.max_gpus else f"{turn.policy.max_booked:g} GPU-hours"
-    )
+    too_many = request.extra or request.gpus > turn.policy.max_gpus
+    limit = gpus(turn.policy.max_gpus) if too_many else f"{turn.policy.max_booked:g} GPU-hours"
     return view(
         f"{voice.name(reservation.owner)} asks for {what(reservation)}",
         Fact("When", when(voice, reservation)),
         Fact("For", request.note) if request.note else None,
+        "They are using these already, and are over the limit." if request.extra else None,
         Fact("Fits", f"{slot.node}, {voice.span(slot.start, slot.end)}" if slot else "Not as asked"),
         *([] if slot else in_the_way(voice, planner.obstacles(turn, need, request, reservation.asked_at))),
         Line(f"This passes the limit of {limit}. Unanswered, it lapses {voice.at(lapses_at(reservation))}.", "quiet"),
@@ -148,7 +152,7 @@ def _status(voice: Voice, reservation: Reservation) -> str:
         case Status.ENDED:
             return f"Released by {by}" if by else "Ended"
         case Status.CANCELLED:
-            return f"Cancelled by {by}" if by else "Lapsed: no admin answered in time"
+            return f"Cancelled by {by}" if by else "Lapsed: not approved in time"
     labels = ["Active" if reservation.status is Status.ACTIVE else "Scheduled"]
     if reservation.short_notice:
         labels.append("short notice")
