@@ -39,9 +39,12 @@ class UnreservedUse:
         for use in reversed(uses):
             if use.holder != asker and use.gpu not in counted_as_reserved:
                 self.gpus_by_holder[use.holder].append(use.gpu)
+        self._all = len({gpu for gpus in self.gpus_by_holder.values() for gpu in gpus})
 
     def count(self, reserved: Counter[str | None]) -> int:
         """How many GPUs it takes on top of reservations of these sizes, which adopt their owners' jobs."""
+        if not any(map(reserved.get, self.gpus_by_holder)):
+            return self._all
         beyond = (gpus[: max(0, self._held[who] - reserved[who])] for who, gpus in self.gpus_by_holder.items())
         return len({gpu for gpus in beyond for gpu in gpus})
 
@@ -72,7 +75,7 @@ def crowded_spans(
     takes_spare = need.length <= short_job or (need.approved and room == 0)
     long_room = room if takes_spare else room - turn.spare_on(node)
     own_room = own_limit(turn, need) - need.gpus
-    jobs = UnreservedUse(turn, node, need.owner)
+    jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and node.holdings else None
 
     # Each step: when, whose, and the change in all reserved GPUs, in long-reserved GPUs and in the asker's own.
     steps: list[tuple[datetime, str, int, int, int]] = [(jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)]
@@ -87,7 +90,7 @@ def crowded_spans(
     load = long_load = own_load = 0
     for moment, owner, change, long_change, own_change in sorted(steps):
         if moment > since:
-            running = jobs.count(reserved) if since < jobs_end and jobs.gpus_by_holder else 0
+            running = jobs.count(reserved) if jobs and since < jobs_end else 0
             if load + running > room or long_load + running > long_room or own_load > own_room:
                 yield since, moment
             if moment >= until:

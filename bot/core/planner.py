@@ -81,16 +81,14 @@ def _best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest:
     def preference(slot: Slot) -> tuple[bool, timedelta, str]:
         return slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)
 
-    # Trying the preferred nodes first usually finds a slot that no other can beat, without a look at the rest.
-    found: list[tuple[datetime, bool, Slot]] = []
-    for node in sorted(nodes, key=lambda node: preference(need.slot(node.name, earliest))):
+    tied: list[Slot] = []
+    for node in nodes:
         if slot := first_fit(turn, node, need, earliest if node.known else max(earliest, turn.notice_ends), latest):
-            depends_on_jobs = not outlasts_jobs(turn, need, slot)
-            if slot.start == earliest and not depends_on_jobs:
-                return slot
-            found.append((slot.start, depends_on_jobs, slot))
-            latest = slot.start
-    return min(found, key=lambda option: (*option[:2], preference(option[2])))[2] if found else None
+            if slot.start < latest:
+                tied, latest = [], slot.start
+            tied.append(slot)
+    tied.sort(key=preference)
+    return next((slot for slot in tied if outlasts_jobs(turn, need, slot)), tied[0] if tied else None)
 
 
 def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:

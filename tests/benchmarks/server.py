@@ -4,6 +4,7 @@ Run it with: python -m tests.benchmarks.server [SEED]
 """
 
 import asyncio
+import gc
 import json
 import os
 import random
@@ -142,6 +143,7 @@ async def exercise(teams, members, agents, rng):
 
 
 async def main(seed_number):
+    gc.disable()  # or this process's own pauses would be counted as the server's
     columns = [await measure(*size, random.Random(seed_number)) for size in SIZES]
     print("| Nodes, people, reservations |", " | ".join(", ".join(map(str, size)) for size in SIZES), "|")
     print("|---" * (len(SIZES) + 1) + "|")
