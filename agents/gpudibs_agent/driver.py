@@ -10,11 +10,10 @@ from typing import Any
 import pynvml
 
 from gpudibs_agent import device
-from gpudibs_agent.report import MAX_GPUS
+from gpudibs_agent.report import MAX_GPUS, UUID
 
 # A failed start can run nvidia-modprobe and write to the kernel log, so it is not tried on every read.
 READS_BETWEEN_STARTS = 5
-_UUID = re.compile(r"[A-Za-z0-9-]{1,96}")
 _GPU_FAILURES = (pynvml.NVMLError, device.ImplausibleReading, UnicodeDecodeError)
 
 
@@ -93,7 +92,7 @@ class Driver:
     def _identify(self, index: int) -> None:
         handle = pynvml.nvmlDeviceGetHandleByIndex(index)
         uuid = pynvml.nvmlDeviceGetUUID(handle)
-        if not _UUID.fullmatch(uuid):
+        if not re.fullmatch(UUID, uuid):
             raise device.ImplausibleReading("the driver gives this GPU a malformed UUID")
         try:
             model = pynvml.nvmlDeviceGetName(handle)

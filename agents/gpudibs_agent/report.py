@@ -14,6 +14,7 @@ HEARTBEAT_SECONDS = 15
 MAX_GPUS = 64
 MAX_PROCESSES_PER_GPU = 256
 MAX_TEXT = 256
+UUID = r"[A-Za-z0-9-]{1,96}"
 
 
 def _field(**bounds: object) -> Any:
@@ -44,7 +45,7 @@ class ProcessReport:
 @dataclass(frozen=True)
 class GpuReport:
     index: int = _number(MAX_GPUS - 1)
-    uuid: str | None = _field(pattern=r"^[A-Za-z0-9-]{1,96}$")  # None if it was lost before first seen
+    uuid: str | None = _field(pattern=f"^{UUID}$")  # None if it was lost before first seen
     model: str | None = _text()
     total_mib: int | None = _number(2**32)
     used_mib: int | None = _number(2**32)  # without what the driver reserves

@@ -9,7 +9,7 @@ from lark import Token
 
 from bot.chat.grammar import FILLER, TERMINALS, Phrase, normal, parse
 from bot.chat.lengths import LENGTH, NUMBER_WORDS, read_length, show_length
-from bot.chat.moments import Moments
+from bot.chat.moments import DAY_PARTS, UNTIL, Moments
 from bot.chat.text import Misread, quoted, within_note_limit
 from bot.core.booking import Change
 from bot.core.clock import MINUTE, floor_minute
@@ -84,7 +84,7 @@ class Arguments:
     def change(self, *, with_count: bool) -> tuple[str | None, Change]:
         self._refuse_a_bare_number()
         phrase = parse(self.verb, self.text)
-        if found := re.search(r"\b(?:until|till?)\b", phrase.text):
+        if found := re.search(rf"\b(?:{UNTIL})\b", phrase.text):
             raise Misread(f"/{self.verb} takes a start or a node, so I can't use {quoted(found[0])}.")
         begin = phrase.begin or phrase.end  # "move R1 to 4pm"
         unwanted = [phrase.plain.get("LENGTH"), None if with_count else phrase.plain.get("COUNT")]
@@ -105,7 +105,7 @@ class Arguments:
         length = _whole_minutes(phrase.plain["LENGTH"]) if "LENGTH" in phrase.plain else None
         start = end = after = None
         if phrase.after:
-            day = {part: token for part, token in phrase.begin.items() if part in ("DATE", "WEEKDAY", "NEAR_DAY")}
+            day = {part: token for part, token in phrase.begin.items() if part in DAY_PARTS}
             if phrase.end or day != phrase.begin or day.keys() & phrase.after.keys():
                 raise Misread("Give either a start or “after”, not both.")
             after = moments.instant(day | phrase.after)

@@ -13,9 +13,9 @@ from bot.core.clock import DAY, floor_minute
 
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_DAY_PARTS = ("DATE", "WEEKDAY", "NEAR_DAY")
-_UNTIL = "until|till?"
-_BEFORE_A_TIME = f"at|after|from|to|{_UNTIL}|[-@]"
+DAY_PARTS = ("DATE", "WEEKDAY", "NEAR_DAY")
+UNTIL = "until|till?"
+_BEFORE_A_TIME = f"at|after|from|to|{UNTIL}|[-@]"
 _NIGHT_BEGINS, _NIGHT_ENDS = time(17), time(6)
 _NAMED_CLOCKS = {"noon": "12pm", "midday": "12pm", "midnight": "12am"}
 
@@ -69,14 +69,14 @@ class Moments:
         zones = {part: token for part, token in (begin | end).items() if part == "ZONE"}
         begin, end = zones | begin, zones | end
         first, last = self._clock(begin), self._clock(end)
-        end_day = {part: end[part] for part in _DAY_PARTS if part in end}
+        end_day = {part: end[part] for part in DAY_PARTS if part in end}
         day_is_for_both = not _has_day(begin) and _comes_after(end_day, last.token)
         if end_day and not day_is_for_both:
             opens, closes = self._only_reading(first), self._only_reading(last)
         else:
             opens, closes = self._shortest(first, last)
         if end_day and day_is_for_both:
-            if closes <= opens or self.phrase.follows(last.token, _UNTIL):
+            if closes <= opens or self.phrase.follows(last.token, UNTIL):
                 raise Misread(
                     "Is that the day of the start, or only of the end? Write fri 6pm-2am, or 6pm until fri 2am."
                 )
@@ -178,7 +178,7 @@ class Moments:
 
 
 def _has_day(parts: Parts) -> bool:
-    return any(part in parts for part in _DAY_PARTS)
+    return any(part in parts for part in DAY_PARTS)
 
 
 def _comes_after(day: Parts, clock: Token) -> bool:

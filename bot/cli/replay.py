@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from textwrap import indent
 
 from bot.chat.commands import Answer
+from bot.chat.wording.voice import gpus
 from bot.cli.sandbox import Sandbox
 from bot.cli.simulation import Cluster, Impossible
 from bot.cli.story import BadStory, Event, Reporting, Restart, Say, Start, Stop, Story
@@ -92,7 +93,7 @@ class Transcript:
         self.lines.append("Reservations at the end:" if reservations else "No reservations at the end.")
         for r in reservations:
             where = f" on {r.slot.node}, {self.time(r.slot.start)} to {self.time(r.slot.end)}" if r.slot else ""
-            self.lines.append(f"    {r.key} {r.status}: {r.owner}, {r.gpus} GPU{'s' * (r.gpus > 1)}{where}")
+            self.lines.append(f"    {r.key} {r.status}: {r.owner}, {gpus(r.gpus)}{where}")
 
     def time(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.zone):%a %d %b %H:%M:%S}"

@@ -61,10 +61,10 @@ class Sandbox:
 
     async def post(self, person: str, text: str) -> Answer | None:
         """A post in the channel, which the bot ignores unless it is a command."""
-        return await self.ask(Ask(person, text), in_channel=True) if is_for_the_bot(text) else None
+        return await self.ask(Ask(person, text)) if is_for_the_bot(text) else None
 
-    async def ask(self, ask: Ask, *, in_channel: bool) -> Answer | None:
-        answer = await self.engine.ask(ask, Source({"in": "channel" if in_channel else "dm"}, in_channel=in_channel))
+    async def ask(self, ask: Ask) -> Answer | None:
+        answer = await self.engine.ask(ask, Source({"in": "channel"}, in_channel=True))
         await self.deliver()
         return answer
 

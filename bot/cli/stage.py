@@ -31,7 +31,7 @@ class Stage:
 
     async def play(self, line: str) -> None:
         if not line.startswith(":"):
-            await self.sandbox.ask(Ask(self.speaker, line), in_channel=True)
+            await self.sandbox.ask(Ask(self.speaker, line))
             return
         word, _, rest = line[1:].lower().strip().partition(" ")
         actions = {"as": self._speak_as, "run": self._run, "stop": self._stop, "skip": self._skip, "jobs": self._jobs}

@@ -7,7 +7,7 @@ from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit
 from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Node
 from bot.core.state import Turn
-from bot.core.usage import Use, allowance, idle_on, uses_on
+from bot.core.usage import Use, allowance, idle_on, uses_of, uses_on
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,9 @@ def headroom(turn: Turn, holder: str, node: str) -> int:
     """How many more GPUs this holder can take on the node without passing their limit."""
     scope = turn.policy.limit_scope
     held = sum(
-        use.holder == holder
+        len(uses_of(turn, holder, other))
         for other in turn.state.nodes_held_by(holder)
         if other.known and scope(other.name) == scope(node)
-        for use in uses_on(turn, other)
     )
     return max(0, allowance(turn, holder, node) - held)
 

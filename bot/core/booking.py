@@ -24,7 +24,7 @@ from bot.core.refusals import (
     WrongStatus,
 )
 from bot.core.state import Turn
-from bot.core.usage import uses_on
+from bot.core.usage import uses_of
 
 _LIVE = (Status.PENDING, Status.SCHEDULED, Status.ACTIVE)
 
@@ -76,8 +76,8 @@ def ask_for_more(turn: Turn, person: str, length: timedelta) -> list[Reservation
     unreserved = Counter(
         name
         for name in dict.fromkeys(held.node for held in episode.evidence.held)
-        for use in uses_on(turn, turn.state.nodes[name])
-        if use.holder == person and not use.covered
+        for use in uses_of(turn, person, turn.state.nodes[name])
+        if not use.covered
     )
     requests = (Request(count, length, node, at_once=True, extra=True) for node, count in unreserved.items())
     return [reserve(turn, person, request) for request in requests]

@@ -11,7 +11,7 @@ from bot.core.notices import NodeNotice
 from bot.core.people import require_admin
 from bot.core.spare import is_short
 from bot.core.state import Turn
-from bot.core.usage import allowance, idle_on, uses_on
+from bot.core.usage import allowance, idle_on, uses_of
 
 
 def judge(turn: Turn, holder: str) -> datetime:
@@ -20,8 +20,7 @@ def judge(turn: Turn, holder: str) -> datetime:
     held = [
         HeldGpu(node.name, use.gpu, use.since, use.idle)
         for node in nodes.values()
-        for use in uses_on(turn, node)
-        if use.holder == holder
+        for use in uses_of(turn, holder, node)
     ]
     held.sort(key=lambda gpu: gpu.since)
     due = [when for gpu in held if (when := gpu.since + turn.policy.limit_grace) > turn.now]

@@ -37,6 +37,10 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     return list(uses.values())
 
 
+def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
+    return [use for use in uses_on(turn, node) if use.holder == holder]
+
+
 def idle_on(node: Node) -> list[int]:
     held = {holding.gpu for holding in node.holdings if holding.left_at is None}
     return [index for index in node.healthy if index not in held]
@@ -55,11 +59,6 @@ def allowance(turn: Turn, holder: str, node: str | None) -> int:
 
 def last_node_of(turn: Turn, holder: str) -> str | None:
     state = turn.state
-    held = [
-        (use.since, node.name)
-        for node in state.nodes_held_by(holder)
-        for use in uses_on(turn, node)
-        if use.holder == holder
-    ]
+    held = [(use.since, node.name) for node in state.nodes_held_by(holder) for use in uses_of(turn, holder, node)]
     left = [(visit.left_at, visit.node) for visit in map(state.visits.get, state.accounts_of(holder)) if visit]
     return max(held or left)[1] if held or left else None

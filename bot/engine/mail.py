@@ -50,6 +50,11 @@ class Message(Record):
     def is_finished(self) -> bool:
         return self.topic is None and not self.is_waiting
 
+    @property
+    def needs_attention(self) -> bool:
+        """It is to be sent, or to be removed."""
+        return self.is_waiting or self.is_finished
+
 
 @dataclass(frozen=True, slots=True)
 class Mark(Record):

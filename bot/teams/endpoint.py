@@ -25,11 +25,14 @@ def messages_route(engine: Engine, door: Door) -> Route:
     adapter, handler = Adapter(), Handler(engine, door)
     logged_at: dict[int, datetime] = {}
 
-    def turn_away(status: int, cause: str) -> web.Response:
+    def log_cause(status: int, cause: str) -> None:
         # The answer goes only to Microsoft, so the log is where an admin learns of a mistyped id.
         if status not in logged_at or engine.clock() - logged_at[status] >= MINUTE:
             logged_at[status] = engine.clock()
             log.warning("Turned an activity away: %.300r", cause)
+
+    def turn_away(status: int, cause: str) -> web.Response:
+        log_cause(status, cause)
         return refusal(status, cause)
 
     async def receive(request: web.Request) -> web.Response:
@@ -37,14 +40,11 @@ def messages_route(engine: Engine, door: Door) -> Route:
             check_activity = await door.check(request)
             incoming = Incoming.model_validate_json(await request.read())
             await check_activity(incoming)
-            if not door.serves(incoming):
-                turn_away(200, f"it is from {incoming.team or 'a group chat'}, not from the team in the settings")
-                return (
-                    web.json_response(click_answer("I don't work in this conversation."))
-                    if incoming.type == "invoke"
-                    else web.Response()
-                )
-            answer = await adapter.process(handler, incoming)
+            if door.serves(incoming):
+                answer = await adapter.process(handler, incoming)
+            else:
+                log_cause(200, f"it is from {incoming.team or 'a group chat'}, not from the team in the settings")
+                answer = click_answer("I don't work in this conversation.") if incoming.type == "invoke" else None
         except Unauthenticated as error:
             return turn_away(401, str(error))
         except ValidationError as error:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapte
 from pydantic.alias_generators import to_camel
 
 from bot.engine.mail import Place
+from bot.teams.pacing import channel_of
 
 _Id = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 _ZONE = TypeAdapter(ZoneInfo)
@@ -86,8 +87,7 @@ class Incoming(_Part):
 
     @property
     def channel(self) -> str:
-        """The conversation, without the thread."""
-        return self.conversation.id.partition(";")[0]
+        return channel_of(self.conversation.id)
 
     @property
     def is_personal(self) -> bool:

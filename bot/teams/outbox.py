@@ -47,7 +47,7 @@ class Outbox:
 
     def _take(self, messages: list[Message]) -> None:
         for message in messages:
-            if message.id in self._in_hand or not (message.is_waiting or message.is_finished):
+            if message.id in self._in_hand or not message.needs_attention:
                 continue
             self._in_hand.add(message.id)
             conversation = (message.posted or message.origin or {}).get("conversation")
@@ -83,18 +83,18 @@ class Outbox:
     async def _see_through(self, message_id: str) -> float | None:
         """Returns how long to set the message aside for, if it is to be sent again later."""
         failures = 0
-        while (message := self._engine.mail.messages.get(message_id)) and (message.is_waiting or message.is_finished):
+        while (message := self._engine.mail.messages.get(message_id)) and message.needs_attention:
             stale = message.fleeting and self._engine.clock() - message.created_at > ANSWERS_GO_STALE
             try:
                 posted = None if stale or message.is_finished else await self._courier.deliver(message)
             except TooSoon as wait:
                 await self._timer.sleep(wait.retry_after or 0)
                 continue
-            except (NotNow, StorageError) as error:
+            except NotNow as error:
                 failures += 1
                 if failures == 1:
                     log.warning("A %s message has to wait: %s", message.kind, error)
-                await self._timer.sleep(getattr(error, "retry_after", None) or _backoff(failures))
+                await self._timer.sleep(error.retry_after or _backoff(failures))
                 continue
             except Exception as error:
                 log.warning("A %s message failed: %s", message.kind, error, exc_info=not isinstance(error, TeamsError))

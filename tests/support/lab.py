@@ -51,7 +51,7 @@ class Member:
 
     def says(self, text, zone=None, card=None):
         ask = Ask(self.name, text, zone and ZoneInfo(zone), card)
-        answer = self.lab.do(self.lab.sandbox.ask(ask, in_channel=True))
+        answer = self.lab.do(self.lab.sandbox.ask(ask))
         return answer and Heard(answer.kind, answer.view, self.lab.now, data=answer.data)
 
     def presses(self, heard, title, reply=""):

@@ -123,7 +123,7 @@ class Server:
 
     async def settle(self):
         """Waits until nothing is left to deliver."""
-        await self.until(lambda: not any(m.is_waiting or m.is_finished for m in self.engine.mail.messages))
+        await self.until(lambda: not any(m.needs_attention for m in self.engine.mail.messages))
 
     async def send(self, activity):
         """Delivers an activity, and returns the new messages that it caused."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed, named_gpus, paste_line
+from bot.chat.wording.voice import MOST_ROWS, Voice, faults, gpus, listed, named_gpus, paste_line
 from bot.core.availability import availability
 from bot.core.model import Episode, HeldGpu, NoBlame, Node
 from bot.core.usage import uses_on
@@ -82,7 +82,7 @@ def no_spare(voice: Voice, node: Node) -> View:
         f"{node.name} is short of a spare GPU",
         f"{_NO_BLAME[node.shortage.cause if node.shortage else None]}, so I have told nobody else.",
         *[Fact(voice.name(holder), named_gpus(held)) for holder, held in by_holder.items()][:MOST_ROWS],
-        *[Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus if gpu.fault][:MOST_ROWS],
+        *faults(node),
     )
 
 

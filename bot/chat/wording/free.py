@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from bot.chat.views import Block, Fact, GpuState, GpuStrip, Line, View, view
-from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, gpus, named_gpus, paste_line
+from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus, named_gpus, paste_line
 from bot.core.availability import Availability, available_until, headroom, next_opening
 from bot.core.model import Node
 from bot.core.usage import Use
@@ -50,7 +50,7 @@ def _details(voice: Voice, free: Availability, asker: str) -> list[Block | None]
         Fact("Idle", _idle(voice, free)),
         *holders[:MOST_ROWS],
         and_more(len(holders)),
-        *(Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus[:MOST_ROWS] if gpu.fault),
+        *faults(node),
         Line(_lasts(voice, free) if free.available else _outlook(voice, node)),
         *_invitation(voice, free, asker),
     ]

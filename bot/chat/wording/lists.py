@@ -5,12 +5,10 @@ from heapq import nsmallest
 
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.reservations import not_linked, what, when
-from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, named_gpus, paste_line
+from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus, paste_line
 from bot.core.clock import FOREVER
 from bot.core.model import Reservation, Status
-from bot.core.usage import uses_on
-
-_MOST_BUTTONS = 5
+from bot.core.usage import uses_of
 
 
 def mine(voice: Voice, person: str) -> View:
@@ -24,13 +22,13 @@ def mine(voice: Voice, person: str) -> View:
             blocks.append(paste_line(state.nodes[reservation.placed.node], reservation.indices))
     blocks.append(and_more(len(everything)))
     for node in state.nodes_held_by(person)[:MOST_ROWS]:
-        if node.known and (held := [use.gpu for use in uses_on(voice.turn, node) if use.holder == person]):
+        if node.known and (held := [use.gpu for use in uses_of(voice.turn, person, node)]):
             blocks.append(Fact("Using", f"{named_gpus(held)} on {node.name}"))
     accounts = state.accounts_of(person)
     blocks += [Line(f"Your Unix account: {', '.join(accounts)}", "quiet")] if accounts else not_linked(voice).blocks
     buttons = [
         Button(f"{verb.title()} {reservation.key}", f"/{verb} {reservation.key}")
-        for reservation in shown[:_MOST_BUTTONS]
+        for reservation in shown[:MOST_BUTTONS]
         for verb in ["release" if reservation.status is Status.ACTIVE else "cancel"]
     ]
     return view("Your reservations" if shown else "You have no reservations", *blocks, *buttons)

@@ -6,13 +6,12 @@ from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording.reservations import in_the_way, what, when
-from bot.chat.wording.voice import Voice, gpus
+from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
 from bot.core import refusals as no
 from bot.core.clock import floor_minute
 from bot.core.model import Request, Slot, Status
 from bot.core.planner import given_start
 
-_MOST_BUTTONS = 5
 _SCHEDULE = Button("See the schedule", "/schedule")
 
 
@@ -39,7 +38,7 @@ def edit_not_read() -> View:
 def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
     match error:
         case Misread():
-            buttons = [Button(_label(fix), fix) for fix in error.fixes[:_MOST_BUTTONS]] or [Button("Help", "/help")]
+            buttons = [Button(_label(fix), fix) for fix in error.fixes[:MOST_BUTTONS]] or [Button("Help", "/help")]
             return view(error.cause, Line("Nothing has changed.", "quiet"), *buttons)
         case no.NoRoom():
             return _no_room(voice, error)
@@ -63,10 +62,10 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
         case no.NotYours(other):
             return view(f"{other.key} is {voice.name(other.owner)}'s. Only they or an admin can change it.")
         case no.WhichOne(verb, choices):
-            rows = (Fact(r.key, f"{what(r)} · {when(voice, r)}") for r in choices[:_MOST_BUTTONS])
+            rows = (Fact(r.key, f"{what(r)} · {when(voice, r)}") for r in choices[:MOST_BUTTONS])
             if verb == "move" and choices:
                 return view("Which one? Put its id after /move.", *rows)
-            buttons = [Button(f"{verb.title()} {r.key}", f"/{verb} {r.key}") for r in choices[:_MOST_BUTTONS]]
+            buttons = [Button(f"{verb.title()} {r.key}", f"/{verb} {r.key}") for r in choices[:MOST_BUTTONS]]
             return view("Which one?" if choices else f"There is nothing for you to {verb}.", *rows, *buttons)
         case no.WrongStatus(verb, reservation):
             if verb != "move":

@@ -7,20 +7,17 @@ from zoneinfo import ZoneInfo
 
 from bot.chat.lengths import show_length
 from bot.chat.moments import utc_offset
-from bot.chat.views import Line
+from bot.chat.views import Fact, Line
 from bot.core.clock import DAY, MINUTE
 from bot.core.model import UNLINKED, Node, Request, Slot
 from bot.core.state import Turn
 
 MOST_ROWS = 20
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
+MOST_BUTTONS = 5
 
 
 def gpus(count: int) -> str:
-    return plural(count, "GPU")
+    return f"{count} GPU" + ("" if count == 1 else "s")
 
 
 def indices(numbers: Iterable[int]) -> str:
@@ -44,6 +41,10 @@ def listed(items: Sequence[str]) -> str:
 
 def and_more(total: int, shown: int = MOST_ROWS) -> Line | None:
     return Line(f"… and {total - shown} more.", "quiet") if total > shown else None
+
+
+def faults(node: Node) -> list[Fact]:
+    return [Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus if gpu.fault][:MOST_ROWS]
 
 
 def paste_line(node: Node, numbers: Iterable[int]) -> Line:
