@@ -29,7 +29,7 @@ def test_the_docs_list_every_command():
 
 def test_every_example_of_a_reservation_books(make_lab):
     lab = make_lab(commands_per_minute=99)
-    for part, examples in rows("commands.md", r"^\| ([A-Z][a-z ]+) \| (`.*?) \|"):
+    for part, examples in rows("reserving.md", r"^\| ([A-Z][a-z ]+) \| (`.*?) \|"):
         for example in re.findall("`(.*?)`", examples):
             length = "" if part in ("Length", "Range or end") else "2h"
             assert lab.alice.says(f"/reserve {length} {example}").kind == "booked", example

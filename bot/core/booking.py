@@ -37,9 +37,12 @@ class Change:
     node: str | None = None
     start: datetime | None = None
     at_once: bool = False
+    length: timedelta | None = None
 
     def applied_to(self, request: Request) -> Request:
         request = replace(request, gpus=self.gpus or request.gpus, node=self.node or request.node)
+        if self.length:
+            request = replace(request, length=self.length, until=None)
         if self.start:
             return replace(request, start=self.start, at_once=False, until=None, after=None)
         return replace(request, start=None, at_once=True, after=None) if self.at_once else request

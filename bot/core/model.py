@@ -144,6 +144,7 @@ class Request:
     at_once: bool = False
     until: datetime | None = None  # with `at_once`: a fixed end, which outranks `length`
     after: datetime | None = None
+    deadline: datetime | None = None  # it must end by then
     note: str = ""
     extra: bool = False  # for GPUs already in use over the limit, so on top of the owner's other reservations
 
