@@ -3,33 +3,29 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
-from difflib import get_close_matches
 
 from lark import Token
 
-from bot.chat.grammar import FILLER, TERMINALS, Phrase, normal, parse
-from bot.chat.lengths import LENGTH, NUMBER_WORDS, read_length, show_length
-from bot.chat.moments import DAY_PARTS, UNTIL, Moments
+from bot.chat.grammar import later_than_what, normal, read_words, sort
+from bot.chat.moments import Moments
+from bot.chat.notes import split_note
+from bot.chat.phrase import BEFORE_A_TIME, Phrase, is_number
+from bot.chat.request import USUAL_LENGTHS, count_in, length_in, read_count, read_request, refuse_a_doubtful_offset
 from bot.chat.text import Misread, quoted, within_note_limit
+from bot.chat.tokens import TIME_PARTS
+from bot.chat.words import NodeNames, squashed
 from bot.core.booking import Change
-from bot.core.clock import MINUTE, floor_minute
+from bot.core.clock import floor_minute
 from bot.core.model import Request
 from bot.core.state import Turn
 
-_STARTS_THE_NOTE = re.compile(rf"(?:^| )for (?!(?:{FILLER} ?)*{LENGTH})", re.IGNORECASE)
-_SEPARATORS = str.maketrans("", "", "-_. ")
-_KEY = re.compile(r"(?<!\w)([r#] ?(\d{1,9}))\b[\s.:,!]*", re.IGNORECASE)
-_USUAL_LENGTHS = ("1h", "6h", "1d")
-_IN_QUOTES = re.compile(r"[\"“„'‘](.*)[\"”“'’]\.?")
-_BOOKING_WORDS = "|".join(TERMINALS[name] for name in ("COUNT", "LENGTH", "DATE", "WEEKDAY", "NEAR_DAY", "NOW"))
-_TIME_WORDS = r"(?:noon|midday|midnight|overnight|night|morning|afternoon|evening|weekend|(?:next|this) week)\b"
-_NUMBERS = r"\d\d?(?::\d\d|(?:\.\d\d)? ?[ap]\.?m\b|/\d|(?:st|nd|rd|th)\b)|(?:at|on|from|after|until|till|by) \d|x\d"
-_LIKE_AN_ARGUMENT = re.compile(rf"(?<![\w.])(?:{_BOOKING_WORDS}|{_TIME_WORDS}|{_NUMBERS})")
+__all__ = ["Arguments", "squashed"]
 
-
-def squashed(name: str) -> str:
-    """olvi-2, olvi2 and Olvi 2 are the same node."""
-    return name.translate(_SEPARATORS)
+_KEY = re.compile(r"(?<!\w)([r#] ?(\d{1,9}))\b[\s.:,;!]*(?:[-–—] )?", re.IGNORECASE)
+_BEFORE_THE_KEY = ("", "to ")
+_LEADING_NUMBER = re.compile(r"(?:to )?(\d{1,9})(?:[.!]?$|:? (?!gpu|card|[ap]\.?m\b)(.*))", re.IGNORECASE)
+_ANOTHER_UNIT = re.compile(r"\banother (?=hour|day|week)")
+_MEANS_MORE = re.compile(r"\b(?:by|another|longer$|more$)(?![\w-])|\+(?= ?[\d.]+ ?[wdhm])")
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Arguments:
     text: str
 
     def nothing(self) -> None:
-        if normal(self.text) not in ("", "please"):
+        if not _is_nothing(self.text):
             raise Misread(f"/{self.verb} takes nothing after it.", [f"/{self.verb}"])
 
     def words(self) -> str:
@@ -50,79 +46,109 @@ class Arguments:
         name = re.sub(r"^(?:on|at|in) |(?:^| )(?:please|now|gpus?)$", "", normal(self.text))
         if not name:
             return None
-        if node := self._nodes().get(squashed(name)):
+        nodes = self._nodes()
+        if node := nodes.named(name):
             return node
-        guesses = self._nodes_like(name)
-        raise Misread(
-            f"There is no node called {quoted(name)}.", [f"/{self.verb} {g}" for g in guesses] or [f"/{self.verb}"]
-        )
-
-    def key_and_words(self) -> tuple[str | None, str]:
-        """A leading reservation id, and the rest."""
-        self._refuse_a_bare_number()
-        found = _KEY.search(self.text)
-        if found is None:
-            return None, self.words()
-        if found.start():
-            raise Misread(f"If {quoted(found[1])} is the one, put it first.", [f"/{self.verb} R{int(found[2])}"])
-        return f"R{int(found[2])}", within_note_limit(self.text[found.end() :])
-
-    def length(self) -> timedelta:
-        phrase = parse(self.verb, self.text)
-        if list(phrase.plain) != ["LENGTH"] or phrase.begin or phrase.after or phrase.end or phrase.words:
-            raise Misread("For how long?", (f"/{self.verb} {guess}" for guess in _USUAL_LENGTHS))
-        return _whole_minutes(phrase.plain["LENGTH"])
+        fixes = [f"/{self.verb} {guess}" for guess in nodes.like(name)]
+        raise Misread(f"There is no node called {quoted(name)}.", fixes or [f"/{self.verb}"])
 
     def key(self) -> str | None:
-        key, rest = self.key_and_words()
-        if normal(rest) not in ("", "please"):
+        key, rest = self._leading_key(keep_words=False)
+        if not _is_nothing(rest):
             raise Misread(
                 f"/{self.verb} takes one reservation's id, such as R1.", [f"/{self.verb} {key}" if key else "/mine"]
             )
         return key
 
-    def change(self, *, with_count: bool) -> tuple[str | None, Change]:
-        self._refuse_a_bare_number()
-        phrase = parse(self.verb, self.text)
-        if found := re.search(rf"\b(?:{UNTIL})\b", phrase.text):
-            raise Misread(f"/{self.verb} takes a start or a node, so I can't use {quoted(found[0])}.")
-        begin = phrase.begin or phrase.end  # "move R1 to 4pm"
-        unwanted = [phrase.plain.get("LENGTH"), None if with_count else phrase.plain.get("COUNT")]
-        unwanted += [*phrase.after.values(), *(phrase.end.values() if phrase.begin else ())]
-        if token := next(filter(None, unwanted), None):
-            raise Misread(f"/{self.verb} takes a start or a node, so I can't use {quoted(token)}.")
-        node, start = self._node_in(phrase), self._moments(phrase).instant(begin) if begin else None
-        at_once = start == floor_minute(self.turn.now)
-        key = f"R{int(phrase.plain['ID'][1:])}" if "ID" in phrase.plain else None
-        return key, Change(_count(phrase), node, None if at_once else start, at_once)
+    def key_and_words(self) -> tuple[str | None, str]:
+        """A leading reservation id, and the rest."""
+        key, rest = self._leading_key(keep_words=True)
+        return key, within_note_limit(rest)
+
+    def length(self) -> timedelta:
+        phrase = self._words(self.text)
+        length = length_in(sort(phrase))
+        if length is None or _first_besides(phrase, "LENGTH", "_FOR"):
+            raise Misread("For how long?", (f"/{self.verb} {guess}" for guess in USUAL_LENGTHS))
+        return length
 
     def request(self) -> Request:
-        head, note = self._split_note()
-        phrase = parse(self.verb, head, f'for "{note}"' if note else "")
-        if "ID" in phrase.plain:
-            raise Misread(f"{quoted(phrase.plain['ID'].upper())} is a reservation already. To change it, use /move.")
-        node, gpus, moments = self._node_in(phrase), _count(phrase) or 1, self._moments(phrase)
-        length = _whole_minutes(phrase.plain["LENGTH"]) if "LENGTH" in phrase.plain else None
-        start = end = after = None
-        if phrase.after:
-            day = {part: token for part, token in phrase.begin.items() if part in DAY_PARTS}
-            if phrase.end or day != phrase.begin or day.keys() & phrase.after.keys():
-                raise Misread("Give either a start or “after”, not both.")
-            after = moments.instant(day | phrase.after)
-        elif phrase.end:
-            start, end = moments.range(phrase.begin, phrase.end)
-            length = _agreed_length(phrase, start, end, length)
-        elif phrase.begin:
-            start = moments.instant(phrase.begin)
-        if length is None:
-            raise Misread("For how long?", (phrase.command(f"{phrase.text} for {guess}") for guess in _USUAL_LENGTHS))
-        if start == floor_minute(self.turn.now):
-            return Request(gpus, length, node, at_once=True, until=end, note=note)
-        return Request(gpus, length, node, start, after=after, note=note)
+        booking, note = split_note(self.verb, self.text, self._nodes(), self._is_understood)
+        phrase = self._words(booking, note)
+        phrase.may_be_a_count = not phrase.of_type("COUNT")
+        return read_request(self._moments(sort(phrase)))
 
-    def _refuse_a_bare_number(self) -> None:
-        if found := re.match(r"(\d{1,9})(?:[.!]?$| (?!gpu|card|[ap]\.?m)(.*))", self.text, re.IGNORECASE):
-            raise Misread(f"Do you mean R{int(found[1])}?", [f"/{self.verb} R{int(found[1])} {found[2] or ''}".strip()])
+    def change(self, *, with_count: bool) -> tuple[str | None, Change]:
+        """A new start or node. `with_count` also allows a new count and a new length."""
+        phrase = self._words(self.text)
+        _refuse_a_number_for_an_id(phrase)
+        if with_count:
+            _count_the_number_after_the_id(phrase)
+            phrase.may_be_a_count = not phrase.of_type("COUNT")
+        _refuse_what_cannot_change(phrase, with_count)
+        sort(phrase)
+        if with_count:
+            refuse_a_doubtful_offset(phrase)
+        if phrase.begin and phrase.end:
+            raise Misread(f"/{self.verb} takes one start, not a range.")
+        begin = phrase.begin or phrase.end  # "move R1 to 4pm"
+        start = self._moments(phrase).instant(begin) if begin else None
+        at_once = start == floor_minute(self.turn.now)
+        change = Change(count_in(phrase), phrase.node, None if at_once else start, at_once, length_in(phrase))
+        return _key_in(phrase), change
+
+    def size(self) -> tuple[str | None, int]:
+        phrase = self._words(self.text)
+        key, counts = _key_in(phrase), _counts_in(phrase)
+        if len(counts) > 1:
+            _refuse_a_number_for_an_id(phrase)
+            raise phrase.both(*counts[:2])
+        others = [token for token in phrase.tokens if token not in (*counts, "to") and token.type != "ID"]
+        if others or not counts:
+            cause = f"/{self.verb} takes the new number of GPUs" + (f", not {quoted(others[0])}." if others else ".")
+            raise Misread(cause, (phrase.command(f"{key or ''} {guess}") for guess in ("1 gpu", "2 gpus", "4 gpus")))
+        return key, read_count(phrase, counts[0])
+
+    def extension(self) -> tuple[str | None, timedelta | datetime]:
+        """How much longer, or the new end, which is its next occurrence from now."""
+        phrase = self._words(_MEANS_MORE.sub(" ", _ANOTHER_UNIT.sub("1 ", normal(self.text))))
+        key = _key_in(phrase)
+        _refuse_a_doubtful_extension(phrase)
+        length = length_in(sort(phrase))
+        if length and not _first_besides(phrase, "ID", "LENGTH", "_FOR"):
+            return key, length
+        if phrase.end and not (phrase.begin or phrase.of_type("LENGTH", "COUNT", "WORD", "_AFTER", "_BY")):
+            return key, self._moments(phrase).range({}, phrase.end)[1]
+        fixes = [phrase.command(f"{key or ''} {guess}") for guess in USUAL_LENGTHS]
+        if "CLOCK" in phrase.begin and not _first_besides(phrase, "ID", *TIME_PARTS):
+            fixes = [phrase.command(f"{key or ''} until {' '.join(phrase.of_type(*TIME_PARTS))}")]
+        raise Misread(f"/{self.verb} takes either a length, such as 2h, or an end, such as until 8pm.", fixes)
+
+    def wanted(self) -> tuple[int, str | None]:
+        """How many GPUs, and on which node."""
+        phrase = self._words(self.text)
+        counts = [token for token in _counts_in(phrase) if phrase.previous(token).type not in BEFORE_A_TIME]
+        if len(counts) > 1:
+            raise phrase.both(*counts[:2])
+        count = read_count(phrase, counts[0]) if counts else 1
+        if others := [token for token in phrase.tokens if token not in counts and token.type not in ("WORD", "_FOR")]:
+            unwanted = next((token for token in others if not token.type.startswith("_")), others[0])
+            fix = phrase.command(f"{count} gpu{'s' * (count > 1)} {phrase.node or ''}")
+            raise Misread(f"/{self.verb} takes a count and a node, so I can't use {quoted(unwanted)}.", [fix])
+        return count, phrase.node
+
+    def _leading_key(self, *, keep_words: bool) -> tuple[str | None, str]:
+        if number := _LEADING_NUMBER.match(self.text):
+            key = f"R{int(number[1])}"
+            raise Misread(f"Do you mean {key}?", [f"/{self.verb} {key} {number[2] or ''}".strip()])
+        found = _KEY.search(self.text)
+        if found is None:
+            return None, self.text
+        key, before, rest = f"R{int(found[2])}", self.text[: found.start()], self.text[found.end() :]
+        if before.lower() not in _BEFORE_THE_KEY:
+            words = (rest if _is_nothing(before) else self.text) if keep_words else ""
+            raise Misread(f"If {quoted(found[1])} is the one, put it first.", [f"/{self.verb} {key} {words}".strip()])
+        return key, rest
 
     def _is_understood(self, text: str) -> bool:
         try:
@@ -130,74 +156,66 @@ class Arguments:
         except Misread:
             return False
 
-    def _split_note(self) -> tuple[str, str]:
-        found = _STARTS_THE_NOTE.search(self.text)
-        if found is None:
-            return self.text, ""
-        head, note = self.text[: found.start()], self.text[found.end() :]
-        if literal := _IN_QUOTES.fullmatch(note):
-            return head, within_note_limit(literal[1])
-        plain, nodes = normal(within_note_limit(note)), self._nodes()
-        suspects = [word for word in re.finditer(r"[\w-]+(?: \d+\b)?", plain) if _names_a_node(word[0], nodes)]
-        suspects += _LIKE_AN_ARGUMENT.finditer(plain)
-        if suspects:
-            first = min(suspects, key=lambda suspect: suspect.start())
-            cut = len(re.sub(r"\b(?:at|on|from|after|until|in|for|by) $", "", plain[: first.start()]))
-            kept = note[:cut].strip(" ,")
-            moved = f"{head} {note[cut:]}" + (f' for "{kept}"' if kept else "")
-            fixes = [moved] if " for " not in note and self._is_understood(moved) else []
-            cause = f"Is {quoted(first[0])} part of the note, or of the booking? A note in quotes is never read."
-            raise Misread(cause, (f"/{self.verb} {fix}" for fix in [*fixes, f'{head} for "{note}"']))
-        return head, note.removesuffix(".")
+    def _words(self, text: str, note: str = "") -> Phrase:
+        return read_words(self.verb, text, self._nodes(), note)
 
     def _moments(self, phrase: Phrase) -> Moments:
         return Moments(phrase, self.turn.now, self.zone)
 
-    def _nodes(self) -> dict[str, str]:
-        return {squashed(node.name): node.name for node in self.turn.state.nodes}
-
-    def _nodes_like(self, word: str) -> list[str]:
-        nodes = self._nodes()
-        return sorted(nodes[match] for match in get_close_matches(squashed(word), nodes, cutoff=0.7))
-
-    def _node_in(self, phrase: Phrase) -> str | None:
-        nodes = self._nodes() if phrase.words else {}
-        for word in phrase.words:
-            if squashed(word) not in nodes:
-                if guesses := self._nodes_like(word):
-                    raise Misread(f"There is no node called {quoted(word)}.", phrase.with_swapped(word, *guesses))
-                raise Misread(f"I don't understand {quoted(word)}.")
-        if len(phrase.words) > 1:
-            fixes = [fix for word in phrase.words[1::-1] for fix in phrase.without(word)]
-            raise Misread("A reservation is on one node. Which is meant?", fixes)
-        return nodes[squashed(phrase.words[0])] if phrase.words else None
+    def _nodes(self) -> NodeNames:
+        return NodeNames(node.name for node in self.turn.state.nodes)
 
 
-def _names_a_node(words: str, nodes: dict[str, str]) -> bool:
-    return squashed(words) in nodes or squashed(words.split()[0]) in nodes
+def _is_nothing(text: str) -> bool:
+    return normal(text) in ("", "please")
 
 
-def _count(phrase: Phrase) -> int | None:
-    if "COUNT" not in phrase.plain:
-        return None
-    number = re.split(r"[ -]|(?<=\d)(?=[a-z])", phrase.plain["COUNT"])[0]
-    if count := NUMBER_WORDS.get(number) or int(number):
-        return count
-    raise Misread("That is no GPUs at all.", phrase.with_swapped(phrase.plain["COUNT"], "1 gpu"))
+def _first_besides(phrase: Phrase, *types: str) -> Token | None:
+    return next((token for token in phrase.tokens if token.type not in types), None)
 
 
-def _whole_minutes(token: Token) -> timedelta:
-    length = read_length(token)
-    if not length:
-        raise Misread(f"{quoted(token)} is no time at all.")
-    return length + -length % MINUTE
+def _key_in(phrase: Phrase) -> str | None:
+    keys = phrase.of_type("ID")
+    if len(keys) > 1:
+        raise phrase.both(*keys[:2])
+    return f"R{int(keys[0][1:])}" if keys else None
 
 
-def _agreed_length(phrase: Phrase, start: datetime, end: datetime, stated: timedelta | None) -> timedelta:
-    if end <= start:
-        raise Misread("That ends before it starts.")
-    if stated not in (None, end - start):
-        token = phrase.plain["LENGTH"]
-        cause = f"That says {quoted(token)}, but from its start to its end is {show_length(end - start)}."
-        raise Misread(cause, phrase.without(token))
-    return end - start
+def _counts_in(phrase: Phrase) -> list[Token]:
+    return [token for token in phrase.tokens if token.type == "COUNT" or is_number(token)]
+
+
+def _refuse_a_number_for_an_id(phrase: Phrase) -> None:
+    if phrase.tokens and is_number(number := phrase.tokens[0]) and not phrase.of_type("ID"):
+        raise Misread(f"Do you mean R{int(number)}?", phrase.with_swapped(number, f"R{int(number)}"))
+
+
+def _count_the_number_after_the_id(phrase: Phrase) -> None:
+    """The 6 is a count in "R1 6" and in "R1 6 at 4pm", but may be the hour in "R1 6 tomorrow"."""
+    number = next((phrase.following(key) for key in phrase.of_type("ID")), None)
+    if number is None or not is_number(number) or number.startswith("0") or phrase.following(number).type == "_TO":
+        return
+    times = {token.type for token in phrase.of_type(*TIME_PARTS) if token is not number}
+    if not phrase.of_type("COUNT") and (not times or times & {"CLOCK", "NOW"}):
+        number.type = "COUNT"
+
+
+def _refuse_what_cannot_change(phrase: Phrase, with_count: bool) -> None:
+    unwanted = ("_BY", "_AFTER", "_BETWEEN", *(() if with_count else ("COUNT", "LENGTH")))
+    for token in phrase.tokens:
+        if token == "later":  # than the reservation, as likely as not
+            raise later_than_what(phrase, token)
+        if token.type in unwanted or (token.type == "_TO" and token not in ("to", "-", "->", "→")):
+            takes = "a count, a length, a start or a node" if with_count else "a start or a node"
+            raise Misread(f"/{phrase.verb} takes {takes}, so I can't use {quoted(token)}.")
+
+
+def _refuse_a_doubtful_extension(phrase: Phrase) -> None:
+    for token in phrase.tokens:
+        lead = phrase.previous(token)
+        if token.type == "LENGTH" and lead == "to":
+            cause = f"Is {quoted(token)} the extra time, or the new total? Give the extra time, or an end."
+            raise Misread(cause, phrase.with_merged([lead, token], token))
+    if len(rest := [token for token in phrase.tokens if token.type != "ID"]) == 1 and is_number(number := rest[0]):
+        raise phrase.alone(number, f"{number}h")
+    _refuse_a_number_for_an_id(phrase)

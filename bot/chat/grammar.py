@@ -1,136 +1,137 @@
 """The strict grammar of a command's arguments: every word is understood, or the command is refused."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import cache
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedToken
 
-from bot.chat.lengths import LENGTH, WORD_NUMBER
+from bot.chat.numbers import in_digits
+from bot.chat.phrase import BEFORE_A_TIME, Parts, Phrase
 from bot.chat.text import Misread, quoted
+from bot.chat.tokens import scan, tokens_of
+from bot.chat.words import NodeNames, not_understood, the_node
 
-_END = r"(?![a-z0-9])"
-_MONTH = (
-    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_NTH = r"\d\d?(?:st|nd|rd|th)?"
-FILLER = rf"(?:(?:please|pls|on|the|this|of|about|around|approx|roughly){_END}|[~,])"
-
-# The lexer tries these in order.
-TERMINALS = {
-    "COUNT": rf"(?:\d{{1,4}}|{WORD_NUMBER})[ -]?(?:(?:gpus?|cards?){_END}|x(?![a-z]))",
-    "LENGTH": LENGTH,
-    "DATE": rf"(?:\d{{4}}-\d\d-\d\d|(?:{_MONTH} ?{_NTH}|{_NTH} ?{_MONTH})(?:,? 20\d\d)?)(?![a-z0-9:])",
-    "CLOCK": r"(?:\d\d?(?::\d\d)?(?: ?[ap]\.?m\.?|[ap])?|noon|midday|midnight)(?![a-z0-9:]|\.\d)",
-    "WEEKDAY": rf"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?{_END}",
-    "NEAR_DAY": rf"(?:today|tonight|tomorrow|tmrw?){_END}",
-    "ZONE": r"(?:utc|gmt)(?:[+-]\d\d?(?::[0-5]\d)?)?(?![a-z0-9:])",
-    "NOW": rf"(?:right )?now{_END}",
-    "ID": rf"(?:r|#)\d{{1,9}}{_END}",
-    "_FOR": rf"for{_END}",
-    "_AT": rf"(?:at{_END}|@)",
-    "_FROM": rf"(?:from|starting|start){_END}",
-    "_AFTER": rf"after{_END}",
-    "_TO": rf"(?:(?:until|till|til|to){_END}|-)",
-    "_IN": rf"in{_END}",
-    "FILLER": FILLER,
-    "WORD": r"[a-z](?:[a-z0-9._-]*[a-z0-9])?",
-}
 _RULES = r"""
-    start: (COUNT | _FOR? LENGTH | ID | _TO? WORD | begin | after | end)*
-    begin: _FROM? _moment
+    start: _item*
+    _item: COUNT | _FOR? LENGTH | ID | _TO? WORD | _FROM* begin | _BETWEEN begin end | _FROM* after | end | deadline
+    begin: _moment
     after: _AFTER _moment
     end: _TO _moment
-    _moment: (_AT? (DATE | CLOCK | WEEKDAY | NEAR_DAY | ZONE | NOW) | _IN LENGTH)+
-    %ignore FILLER
-    %ignore " "
+    deadline: _BY+ _moment
+    _moment: _AT? NOW | _part+
+    _part: _AT? (DATE | CLOCK | WEEKDAY | NEAR_DAY) | PART | ZONE | _IN? OFFSET (HENCE | _TIME)?
+    %declare COUNT LENGTH OFFSET ID WORD DATE CLOCK WEEKDAY NEAR_DAY PART ZONE NOW HENCE
+    %declare _FOR _AT _FROM _BETWEEN _AFTER _BY _TO _IN _TIME
 """
-_DASHES = str.maketrans(dict.fromkeys("‐‑‒–—―−", "-"))
-
-Parts = dict[str, Token]
-
-
-@dataclass
-class Phrase:
-    """The words of a command, sorted by the part that they play. Each of the four maps a terminal to its token."""
-
-    before: str
-    text: str
-    after_text: str
-    plain: Parts = field(default_factory=dict)
-    begin: Parts = field(default_factory=dict)
-    after: Parts = field(default_factory=dict)
-    end: Parts = field(default_factory=dict)
-    words: list[Token] = field(default_factory=list)
-
-    def with_swapped(self, token: Token, *options: str) -> list[str]:
-        head, tail = self.text[: token.start_pos], self.text[token.end_pos :]
-        return [self.command(head + option + tail) for option in options]
-
-    def follows(self, token: Token, words: str) -> bool:
-        """Whether the token comes straight after one of these words, given as a pattern."""
-        return bool(re.search(rf"(?:\b|(?=\W))(?:{words}) ?$", self.text[: token.start_pos]))
-
-    def without(self, token: Token) -> list[str]:
-        head = re.sub(r"\b(?:for|at|on|in|from) $", "", self.text[: token.start_pos])
-        return [self.command(head + self.text[token.end_pos :])]
-
-    def command(self, text: str) -> str:
-        return " ".join(f"{self.before} {text} {self.after_text}".split())
+_MOST_CHARS = 300
+_LOOK_ALIKES = str.maketrans(dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("’‘ʼ", "'"))
+_VULGAR_FRACTION = re.compile(r"(\d)⁄")  # tidying turns ½ into three characters, which then run into the 1 of 1½
+_TWO_FIGURES = re.compile(
+    r"(?<![\w:./+-])(?:between (\d[\d.]{0,8}) and |(\d[\d.]{0,8})(?:h(?=-[\d.]+h))? ?(?:-|to|or) ?)(\d[\d.]{0,8})"
+    r"( ?(?:h|hrs?|hours?|d|days?|weeks?|m|mins?|minutes?|gpus?))\b"
+)
+_DECIMAL_COMMA = re.compile(r"(?<!\d)(\d+),(\d+)")
+_CLOCK_WITH_AN_H = re.compile(r"(\d\d?)h(\d\d)?")
 
 
 @cache
 def parser() -> Lark:
-    ranked = enumerate(reversed(TERMINALS.items()))
-    terminals = "\n".join(f"{name}.{rank}: /{pattern}/" for rank, (name, pattern) in ranked)
-    return Lark(_RULES + terminals, parser="lalr", lexer="basic")
+    return Lark(_RULES, parser="lalr", lexer="basic")
 
 
 def is_plain_word(name: str) -> bool:
     """Whether a node could go by this name without being taken for a time, a count or an id."""
-    others = (pattern for terminal, pattern in TERMINALS.items() if terminal != "WORD")
-    return bool(re.fullmatch(TERMINALS["WORD"], name)) and not any(re.match(pattern, name) for pattern in others)
+    return [(token.type, str(token)) for token in scan(in_digits(name))] == [("WORD", name)]
 
 
 def normal(text: str) -> str:
-    return text.lower().translate(_DASHES).rstrip(".!? ")
+    return text.lower().translate(_LOOK_ALIKES).rstrip(".!? ")
 
 
-def parse(verb: str, text: str, note: str = "") -> Phrase:
-    phrase = Phrase(f"/{verb}", normal(text), note)
+def spelled_out(text: str) -> str:
+    """The one spelling that tokens are cut from."""
+    return in_digits(" ".join(_VULGAR_FRACTION.sub(r" \1/", normal(text)).split()))
+
+
+def read_words(verb: str, text: str, nodes: NodeNames, note: str = "") -> Phrase:
+    """A phrase whose words are all known, but not yet sorted."""
+    if len(text) > _MOST_CHARS:
+        raise Misread(f"That is too long to be one command. I read {_MOST_CHARS} characters, apart from a note.")
+    text = spelled_out(text)
+    phrase = Phrase(verb, text, tokens_of(text), note)
     _refuse_known_traps(phrase)
-    try:
-        tree = parser().parse(phrase.text)
-    except (UnexpectedCharacters, UnexpectedToken) as error:
-        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
-            raise Misread(f"Something is missing after {quoted(phrase.text.split()[-1])}.") from None
-        start = phrase.text.rfind(" ", 0, error.pos_in_stream) + 1
-        raise Misread(f"I don't understand {quoted(phrase.text[start:].split()[0])} there.") from None
-    for item in tree.children:
-        parts: Parts = getattr(phrase, item.data) if isinstance(item, Tree) else phrase.plain
-        for token in item.children if isinstance(item, Tree) else [item]:
-            assert isinstance(token, Token)
-            if token.type == "WORD":
-                phrase.words.append(token)
-            elif (earlier := parts.setdefault(token.type, token)) is not token:
-                fixes = phrase.without(token) + phrase.without(earlier)
-                raise Misread(f"That has both {quoted(earlier)} and {quoted(token)}. Which is meant?", fixes)
+    phrase.node = the_node(phrase, nodes)
     return phrase
+
+
+def sort(phrase: Phrase) -> Phrase:
+    """Gives each token its part to play."""
+    for item in _parsed(phrase):
+        if isinstance(item, Tree):
+            _sort_moment(phrase, getattr(phrase, item.data), item.scan_values(lambda _: True))
+        elif item.type != "WORD":
+            _place(phrase, phrase.plain, item)
+    return phrase
+
+
+def _parsed(phrase: Phrase) -> list[Token | Tree[Token]]:
+    parse = parser().parse_interactive("")
+    try:
+        for token in phrase.tokens:
+            parse.feed_token(token)
+    except UnexpectedToken:
+        raise _out_of_place(phrase, token) from None
+    try:
+        tree: Tree[Token] = parse.feed_eof()  # type: ignore[no-untyped-call]
+    except UnexpectedToken:
+        raise Misread(f"Something is missing after {quoted(phrase.tokens[-1])}.") from None
+    return tree.children
+
+
+def _sort_moment(phrase: Phrase, parts: Parts, tokens: Iterable[Token]) -> None:
+    for token in tokens:
+        if token.type == "CLOCK" and "CLOCK" in parts and parts is phrase.deadline:
+            lead = phrase.previous(token)
+            if lead.type == "_AT" and phrase.previous(lead).type in ("CLOCK", "ZONE"):
+                parts = phrase.begin  # "by fri 5pm at 2pm"
+        if token.type != "HENCE":
+            _place(phrase, parts, token)
+        elif token == "later" and parts is not phrase.begin:
+            raise later_than_what(phrase, token)
+
+
+def later_than_what(phrase: Phrase, later: Token) -> Misread:
+    offset = phrase.previous(later)
+    fixes = phrase.with_merged([offset, later], f"in {offset}") if offset.type == "OFFSET" else []
+    return Misread("Later than what? I only count from now.", fixes)
+
+
+def _place(phrase: Phrase, parts: Parts, token: Token) -> None:
+    if (earlier := parts.setdefault(token.type, token)) is token:
+        return
+    number = next((each for each in (earlier, token) if each.isdecimal()), None)
+    if number and phrase.may_be_a_count and phrase.previous(number).type not in BEFORE_A_TIME:
+        raise phrase.alone(number, f"{number} gpus")
+    raise phrase.both(earlier, token)
+
+
+def _out_of_place(phrase: Phrase, token: Token) -> Misread:
+    lead, clock = phrase.previous(token), _CLOCK_WITH_AN_H.fullmatch(token)
+    if clock and int(clock[1]) < 24 and lead.type in BEFORE_A_TIME and lead != "-":
+        fixes = phrase.with_swapped(token, f"{int(clock[1]):02}:{clock[2] or '00'}")
+        return Misread(f"{quoted(token)} is a length, and I need a time there.", fixes)
+    return not_understood(phrase, token)
 
 
 def _refuse_known_traps(phrase: Phrase) -> None:
     text = phrase.text
-    if found := re.search(
-        r"(?<![\w:.-])(\d+) ?(?:-|to) ?(\d+)( ?(?:h|hrs?|hours?|d|days?|m|mins?|minutes?|gpus?))\b", text
-    ):
-        fixes = (phrase.command(text.replace(found[0], number + found[3])) for number in found.group(1, 2))
+    if found := _TWO_FIGURES.search(text):
+        figures = found[1] or found[2], found[3]
+        fixes = (phrase.command(text.replace(found[0], figure + found[4])) for figure in figures)
         raise Misread(f"{quoted(found[0])} is a range, and I need one figure.", fixes)
-    if found := re.search(r"\d+/\d+", text):
-        raise Misread(f"{quoted(found[0])} can be read in more than one way. Write a date as Jan 15 or 2027-01-15.")
-    if found := re.search(r"\d+,\d+", text):
+    if found := _DECIMAL_COMMA.search(text):
+        cause = f"{quoted(found[0])} can be read in more than one way. Write 1.5, or put a space after the comma."
         raise Misread(
-            f"{quoted(found[0])} can be read in more than one way. Write 1.5, or put a space after the comma."
+            cause, (phrase.command(text.replace(found[0], mark.join(found.groups()))) for mark in (".", ", "))
         )
-    if re.search(r"(?:^| )by ", text):
-        raise Misread("I can't plan for a deadline (“by …”). Give a start or a range, such as 6pm-2am.")

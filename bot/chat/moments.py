@@ -1,31 +1,26 @@
 """From the words for a time to an instant."""
 
-import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from lark import Token
-
-from bot.chat.grammar import Parts, Phrase
+from bot.chat.clocks import Clock, Form, am_or_pm, minutes_of, only_reading, part_of_day, read_clock
+from bot.chat.days import DAY_PARTS, check_weekday, has_day, possible_days, weekday_of
 from bot.chat.lengths import read_length
+from bot.chat.phrase import BEFORE_A_TIME, Parts, Phrase, span
 from bot.chat.text import Misread, quoted
-from bot.core.clock import DAY, floor_minute
+from bot.chat.zones import is_anywhere_on_earth, possible_zones
+from bot.core.clock import floor_minute
 
-_WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-DAY_PARTS = ("DATE", "WEEKDAY", "NEAR_DAY")
-UNTIL = "until|till?"
-_BEFORE_A_TIME = f"at|after|from|to|{UNTIL}|[-@]"
-_NIGHT_BEGINS, _NIGHT_ENDS = time(17), time(6)
-_NAMED_CLOCKS = {"noon": "12pm", "midday": "12pm", "midnight": "12am"}
-
-
-@dataclass(frozen=True)
-class _Clock:
-    token: Token
-    readings: tuple[time, ...]  # the 24-hour reading first; a second if am or pm could be meant
-    has_meridiem: bool
-    bare: bool  # just a number
+_END_OF_DAY = time(23, 59)
+_JOINS = ("-", "--", "to", "and")  # unlike "until", these make one thing of a range's two ends
+_USUAL_TIMES = {
+    None: ("9am", "6pm"),
+    "morning": ("9am",),
+    "afternoon": ("1pm", "3pm"),
+    "evening": ("6pm", "8pm"),
+    "night": ("8pm", "10pm"),
+}
+_USUAL_DEADLINES = ("9am", "5pm", "23:59")
 
 
 def utc_offset(moment: datetime) -> str:
@@ -35,176 +30,181 @@ def utc_offset(moment: datetime) -> str:
     return "UTC" if offset == "+0000" else f"UTC{offset[0]}{hours}" + ("" if minutes == "00" else f":{minutes}")
 
 
+def show_instant(moment: datetime, zone: tzinfo) -> str:
+    """Text that means the same whenever, and in whichever zone, it is typed."""
+    local = moment.astimezone(zone)
+    return f"{local:%Y-%m-%d %H:%M} {utc_offset(local)}"
+
+
 @dataclass(frozen=True)
 class Moments:
     phrase: Phrase
     now: datetime
     zone: tzinfo
 
-    def instant(self, parts: Parts) -> datetime:
+    def instant(self, parts: Parts, after: datetime | None = None) -> datetime:
         """The next occurrence of one time. The current minute counts as now."""
-        relative = parts.get("NOW") or parts.get("LENGTH")
-        if relative is None:
-            clock = self._clock(parts)
-            return self._next(parts, self._only_reading(clock), floor_minute(self.now))
+        if not _is_relative(parts):
+            return self._next(parts, only_reading(self.phrase, self._clock(parts)), after)
+        relative = parts.get("NOW") or parts["OFFSET"]
+        self.refuse_a_lone_figure(parts)
         if other := next((token for token in parts.values() if token is not relative), None):
-            raise Misread(f"{quoted(relative)} and {quoted(other)} don't make one time. Give one of them.")
-        return floor_minute(self.now + (read_length(relative) if relative.type == "LENGTH" else timedelta()))
+            fixes = self.phrase.without(relative) + self.phrase.without(other)
+            raise Misread(f"{quoted(relative)} and {quoted(other)} don't make one time. Give one of them.", fixes)
+        return floor_minute(self.now + (read_length(relative) if relative.type == "OFFSET" else timedelta()))
 
     def range(self, begin: Parts, end: Parts) -> tuple[datetime, datetime]:
-        if "CLOCK" not in begin or "CLOCK" not in end:
+        if "CLOCK" not in begin or "CLOCK" not in end or _is_relative(begin) or _is_relative(end):
             start = self.instant(begin) if begin else floor_minute(self.now)
-            if "CLOCK" not in end or "NOW" in end or "LENGTH" in end:
-                return start, self.instant(end)
-            last = self._clock(end)
-            ends = [self._next(end, self._only_reading(last), start + timedelta.resolution)]
-            if not _has_day(end):
-                ends += (self._next(end, other, start + timedelta.resolution) for other in last.readings[1:])
-            if min(ends) != ends[0]:
-                raise self._am_or_pm(last)
-            return start, ends[0]
-        if "NOW" in begin | end or "LENGTH" in begin | end:
-            return self.instant(begin), self.instant(end)
-
-        zones = {part: token for part, token in (begin | end).items() if part == "ZONE"}
-        begin, end = zones | begin, zones | end
+            return start, self._end(end, start)
+        if not (has_day(begin) and is_anywhere_on_earth(end.get("ZONE")) and has_day(end)):
+            zones = {part: token for part, token in (begin | end).items() if part == "ZONE"}
+            begin, end = zones | begin, zones | end
         first, last = self._clock(begin), self._clock(end)
         end_day = {part: end[part] for part in DAY_PARTS if part in end}
-        day_is_for_both = not _has_day(begin) and _comes_after(end_day, last.token)
-        if end_day and not day_is_for_both:
-            opens, closes = self._only_reading(first), self._only_reading(last)
+        may_be_for_both = not has_day(begin) and all(span(token) > span(last.token) for token in end_day.values())
+        if end_day and not may_be_for_both:
+            opens, closes = only_reading(self.phrase, first), only_reading(self.phrase, last)
         else:
             opens, closes = self._shortest(first, last)
-        if end_day and day_is_for_both:
-            if closes <= opens or self.phrase.follows(last.token, UNTIL):
-                raise Misread(
-                    "Is that the day of the start, or only of the end? Write fri 6pm-2am, or 6pm until fri 2am."
-                )
-            begin, end = begin | end_day, {part: end[part] for part in end.keys() - end_day.keys()}
-        if closes < opens and "WEEKDAY" in begin and begin["WEEKDAY"][:3] == end.get("WEEKDAY", "")[:3]:
-            raise Misread("That ends before it starts. For a night, leave out the second day: fri 6pm-2am.")
-        start = self._next(begin, opens, floor_minute(self.now))
-        return start, self._next(end, closes, start + timedelta.resolution)
+        if end_day and may_be_for_both:
+            start = self._next(begin | {part: end[part] for part in (*end_day, "PART") if part in end}, opens)
+            if closes > opens and self.phrase.previous(last.token) in _JOINS:
+                end = {part: token for part, token in end.items() if part not in end_day}
+            elif start != self._next(begin, opens):
+                raise self._whose_day(first, last, end_day)
+        else:
+            start = self._next(begin, opens)
+        _refuse_backwards(begin, end, opens, closes)
+        return start, self._next(end, closes, start)
 
-    def _shortest(self, first: _Clock, last: _Clock) -> tuple[time, time]:
+    def deadline(self, parts: Parts, begin: Parts, start: datetime | None) -> datetime:
+        """`begin` and `start` are the words and the instant of the start or lower bound, if there is one."""
+        after = start or floor_minute(self.now)
+        deadline = self.instant(parts, after)
+        if deadline <= after:
+            raise Misread("That deadline is not after the start.")
+        if "CLOCK" in begin and "CLOCK" in parts:
+            _refuse_backwards(begin, parts, self._clock(begin).readings[0], self._clock(parts).readings[0])
+            self._refuse_a_lone_zone(begin, parts, deadline)
+            self._refuse_a_lone_zone(parts, begin, after)
+        return deadline
+
+    def refuse_a_lone_figure(self, parts: Parts) -> None:
+        """Where a start clashes with something else, it is often a count that lacks its "gpus"."""
+        if parts.get("CLOCK", "").isdecimal():
+            only_reading(self.phrase, self._clock(parts))
+
+    def _end(self, end: Parts, start: datetime) -> datetime:
+        finish = self.instant(end, start)
+        if "CLOCK" in end and not has_day(end):
+            clock = self._clock(end)
+            if any(self._next(end, other, start) < finish for other in clock.readings[1:]):
+                raise am_or_pm(self.phrase, clock)
+        return finish
+
+    def _shortest(self, first: Clock, last: Clock) -> tuple[time, time]:
+        phrase, settled = self.phrase, last.form is Form.SETTLED
+        anchored = settled or len(first.readings) == 1 or (last.form is Form.BARE and len(last.readings) == 1)
         # A bare number may be a count ("4 until 6pm"), Slurm's days ("2-12:00"), or morning or afternoon ("2-4:30").
-        joined = re.fullmatch(" ?(-|to) ?", self.phrase.text[first.token.end_pos : last.token.start_pos])
-        settled = last.has_meridiem or len(first.readings) == 1 or (last.bare and len(last.readings) == 1)
-        if first.bare and not (settled and (joined or self.phrase.follows(first.token, _BEFORE_A_TIME))):
-            self._only_reading(first)
+        join = phrase.following(first.token)
+        joined = join in _JOINS and phrase.following(join) is last.token
+        if not anchored or not (joined or phrase.previous(first.token).type in BEFORE_A_TIME):
+            only_reading(phrase, first)
 
         def minutes(ends: tuple[time, time]) -> int:
-            return ((ends[1].hour - ends[0].hour) * 60 + ends[1].minute - ends[0].minute - 1) % 1440
+            return (minutes_of(ends[1]) - minutes_of(ends[0]) - 1) % 1440
 
-        starts = first.readings if last.has_meridiem else first.readings[:1]
+        starts = first.readings if settled else first.readings[:1]
         opens, closes = min(((opens, closes) for opens in starts for closes in last.readings), key=minutes)
-        if opens.hour > 12 and len(first.readings) == 1 and not first.has_meridiem and closes != last.readings[0]:
-            raise self._am_or_pm(last)  # 22:00-11:00 is shortest as one hour, but its start is in 24-hour time
+        if opens.hour > 12 and first.form is not Form.SETTLED and not settled and closes != last.readings[0]:
+            raise am_or_pm(phrase, last)  # 22:00-11:00 is shortest as one hour, but its start is in 24-hour time
         return opens, closes
 
-    def _am_or_pm(self, clock: _Clock) -> Misread:
-        fixes = self.phrase.with_swapped(clock.token, f"{clock.token}pm", f"{clock.token}am")
-        return Misread(f"Is {quoted(clock.token)} am or pm?", fixes)
+    def _whose_day(self, first: Clock, last: Clock, day: Parts) -> Misread:
+        words, removed = " ".join(day.values()), [(token, "") for token in day.values()]
+        texts = (self.phrase.edited([(clock.token, f"{words} {clock.token}"), *removed]) for clock in (first, last))
+        fixes = [] if "OFFSET" in day or words == "this" else map(self.phrase.command, texts)
+        return Misread("Is that the day of the start, or only of the end?", fixes)
 
-    def _clock(self, parts: Parts) -> _Clock:
-        token = parts.get("CLOCK")
-        if token is None:
-            day = list(parts.values())[-1]
-            fixes = self.phrase.with_swapped(day, f"{day} 9am", f"{day} 6pm")
-            raise Misread(f"{quoted(day)} needs a time of day.", fixes)
-        found = re.match(r"(\d+)(?::(\d+))? ?([ap])?", _NAMED_CLOCKS.get(token, token))
-        assert found
-        hour, minute, meridiem = int(found[1]), int(found[2] or 0), found[3]
-        if minute > 59 or not (1 <= hour <= 12 if meridiem else hour <= 23):
-            raise Misread(f"There is no such time as {quoted(token)}.")
-        twelve_hour = 1 <= hour <= 12 and not found[1].startswith("0")
-        is_a_time = found[2] or self.phrase.follows(token, _BEFORE_A_TIME)
-        if parts.get("NEAR_DAY") == "tonight" and not meridiem and twelve_hour and is_a_time:
-            meridiem = "p" if 5 <= hour <= 11 else "a"
-        if meridiem:
-            return _Clock(token, (time(hour % 12 + 12 * (meridiem == "p"), minute),), True, False)
-        readings = (time(hour, minute), time((hour + 12) % 24, minute))
-        return _Clock(token, readings[: 1 + twelve_hour], False, found[2] is None)
+    def _refuse_a_lone_zone(self, zoned: Parts, other: Parts, moment: datetime) -> None:
+        """In "after 2pm by 7pm CET", the zone may be meant for both times. `moment` is the other, read at home."""
+        zone = zoned.get("ZONE")
+        if zone is None or "ZONE" in other or has_day(other) or is_anywhere_on_earth(zone):
+            return
+        here = moment.astimezone(self.zone)
+        if moment.astimezone(possible_zones(zone, self.zone, self.now)[0]).utcoffset() != here.utcoffset():
+            clock = other["CLOCK"]
+            fixes = self.phrase.with_swapped(clock, f"{clock} {zone}", f"{clock} {utc_offset(here)}")
+            raise Misread(f"Is {quoted(clock)} also in {zone.upper()}, or in your own time zone?", fixes)
 
-    def _only_reading(self, clock: _Clock) -> time:
-        if not clock.bare:
-            return clock.readings[0]
-        number = clock.token
-        options = [f"{number}am", f"{number}pm"] if len(clock.readings) == 2 else [f"{number}:00"]
-        if not self.phrase.follows(number, _BEFORE_A_TIME):
-            options = [*options, f"{number} gpus" if "COUNT" not in self.phrase.plain else f"{number}h"][::-1]
-        raise Misread(f"{quoted(number)} alone can mean several things.", self.phrase.with_swapped(number, *options))
+    def _clock(self, parts: Parts) -> Clock:
+        if "CLOCK" in parts:
+            return read_clock(self.phrase, parts)
+        part, words = part_of_day(parts), [token for kind, token in parts.items() if kind != "ZONE"]
+        if has_day(parts) and part is None and is_anywhere_on_earth(parts.get("ZONE")):
+            return Clock(parts["ZONE"], (_END_OF_DAY,), Form.SETTLED)
+        last = max(words or parts.values(), key=span)
+        usual = _USUAL_DEADLINES if parts is self.phrase.deadline and part is None else _USUAL_TIMES[part]
+        fixes = self.phrase.with_swapped(last, *(f"{last} {clock}" for clock in usual))
+        raise Misread(f"{quoted(last)} needs a time of day.", fixes)
 
-    def _next(self, parts: Parts, clock: time, earliest: datetime) -> datetime:
-        zone = _zone(parts["ZONE"]) if "ZONE" in parts else self.zone
-        for day in self._days(parts, clock, earliest.astimezone(zone).date(), self.now.astimezone(zone)):
+    def _next(self, parts: Parts, clock: time, after: datetime | None = None) -> datetime:
+        earliest = after + timedelta.resolution if after else floor_minute(self.now)
+        name = parts.get("ZONE")
+        zones = possible_zones(name, self.zone, self.now) if name else [self.zone]
+        found = {(local := self._next_in(zone, parts, clock, earliest)).astimezone(UTC): local for zone in zones}
+        if name and len(found) > 1:
+            offsets = [utc_offset(local) for local in found.values()]
+            same = [token for token in self.phrase.of_type("ZONE") if token == name]
+            fixes = (self.phrase.command(self.phrase.edited((token, each) for token in same)) for each in offsets)
+            raise Misread(f"On that day, {quoted(name.upper())} could mean {' or '.join(offsets)}.", fixes)
+        return next(iter(found))
+
+    def _next_in(self, zone: tzinfo, parts: Parts, clock: time, earliest: datetime) -> datetime:
+        first = earliest.astimezone(zone).date()
+        days = possible_days(self.phrase, parts, clock, first, self.now.astimezone(zone))
+        if "ZONE" in parts and ("NEAR_DAY" in parts or "OFFSET" in parts):
+            self._refuse_two_todays(parts, clock, first, days[0])
+        for day in days:
             local = datetime.combine(day, clock, zone)
             folds = (local, local.replace(fold=1))
             if max(fold.astimezone(UTC) for fold in folds) < earliest:
                 continue
-            if "WEEKDAY" in parts and not parts["WEEKDAY"].startswith(_WEEKDAYS[day.weekday()]):
-                raise Misread(f"{day.day} {day:%b %Y} is a {day:%A}, not {quoted(parts['WEEKDAY'])}.")
+            check_weekday(self.phrase, parts, day)
             if folds[0].utcoffset() != folds[1].utcoffset():
-                token = parts["CLOCK"]
-                fixes = self.phrase.with_swapped(token, *(f"{clock:%H:%M} {utc_offset(fold)}" for fold in folds))
-                if "CLOCK" in self.phrase.begin and "CLOCK" in self.phrase.end:
-                    fixes = []  # an offset on one end of a range would shift the other too
-                raise Misread(
-                    f"The clocks change then: {clock:%H:%M} on {day.day} {day:%b} is skipped or repeated.", fixes
-                )
-            return local.astimezone(UTC)
-        words = " ".join(sorted(parts.values(), key=lambda token: token.start_pos or 0))
-        raise Misread(f"{quoted(words)} is " + ("in the past." if earliest <= self.now else "not after the start."))
+                raise self._clocks_change(parts, folds)
+            return local
+        words = " ".join(sorted(parts.values(), key=span))
+        is_now = floor_minute(earliest) <= self.now
+        raise Misread(f"{quoted(words)} is " + ("in the past." if is_now else "not after the start."))
 
-    def _days(self, parts: Parts, clock: time, first: date, now: datetime) -> list[date]:
-        """In order, the days that could be meant."""
-        near, midnight, today = parts.get("NEAR_DAY"), parts["CLOCK"] == "midnight", now.date()
-        if near and "DATE" in parts:
-            raise Misread(f"That has both {quoted(near)} and {quoted(parts['DATE'])}. Which is meant?")
-        if near == "tonight" or (near == "today" and midnight):
-            if _NIGHT_ENDS <= clock < _NIGHT_BEGINS:
-                raise Misread(f"{quoted(parts['CLOCK'])} is not at night.", self.phrase.without(near))
-            already_night = near == "tonight" and not midnight and now.time() < _NIGHT_ENDS
-            return [today + DAY * (clock < _NIGHT_ENDS and not already_night)]
-        if midnight and _has_day(parts):
-            fixes = self.phrase.with_swapped(parts["CLOCK"], "00:00", "23:59")
-            raise Misread("Midnight could be that day's start or its end.", fixes)
-        if near:
-            return [today + DAY * (near != "today")]
-        if "DATE" in parts:
-            return _dates(parts["DATE"], first.year)
-        days = [first + DAY * ahead for ahead in range(8)]
-        return [day for day in days if "WEEKDAY" not in parts or parts["WEEKDAY"].startswith(_WEEKDAYS[day.weekday()])]
+    def _refuse_two_todays(self, parts: Parts, clock: time, first: date, there: date) -> None:
+        here = possible_days(self.phrase, parts, clock, first, self.now.astimezone(self.zone))[0]
+        if here != there:
+            near = parts.get("NEAR_DAY")
+            fixes = self.phrase.with_swapped(near, str(here), str(there)) if near else []
+            raise Misread(f"The date in {parts['ZONE'].upper()} differs from yours just now. Which day is it?", fixes)
+
+    def _clocks_change(self, parts: Parts, folds: tuple[datetime, datetime]) -> Misread:
+        tokens = [parts[part] for part in ("CLOCK", "ZONE") if part in parts]
+        fixes = self.phrase.with_merged(tokens, *(f"{fold:%H:%M} {utc_offset(fold)}" for fold in folds))
+        if "CLOCK" in self.phrase.begin and "CLOCK" in self.phrase.end:
+            fixes = []  # an offset on one end of a range would shift the other too
+        local = folds[0]
+        return Misread(
+            f"The clocks change then: {local:%H:%M} on {local.day} {local:%b} is skipped or repeated.", fixes
+        )
 
 
-def _has_day(parts: Parts) -> bool:
-    return any(part in parts for part in DAY_PARTS)
+def _is_relative(parts: Parts) -> bool:
+    """Whether it counts from now. In "in 2 days at 5pm", the offset only names a day."""
+    return "NOW" in parts or ("OFFSET" in parts and "CLOCK" not in parts and "PART" not in parts)
 
 
-def _comes_after(day: Parts, clock: Token) -> bool:
-    return all((token.start_pos or 0) > (clock.start_pos or 0) for token in day.values())
-
-
-def _dates(text: str, this_year: int) -> list[date]:
-    numbers = [int(number) for number in re.findall(r"\d+", text)]
-    if len(numbers) == 3:
-        years, month, day = numbers[:1], numbers[1], numbers[2]
-    else:
-        month = next(number for number, name in enumerate(_MONTHS, 1) if name in text)
-        years, day = numbers[1:] or list(range(this_year, this_year + 5)), numbers[0]
-    dates = []
-    for year in years:
-        try:
-            dates.append(date(year, month, day))
-        except ValueError:
-            continue
-    if not dates or not 2000 <= dates[0].year < 3000:
-        raise Misread(f"There is no such date as {quoted(text)}.")
-    return dates
-
-
-def _zone(text: str) -> tzinfo:
-    hours, _, minutes = text[4:].partition(":")
-    if int(hours or 0) > 14:
-        raise Misread(f"There is no such time zone as {quoted(text)}.")
-    return timezone(timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (-1 if "-" in text else 1))
+def _refuse_backwards(begin: Parts, end: Parts, opens: time, closes: time) -> None:
+    """Taken as it stands, "fri 6pm - fri 2am" would last nearly a week."""
+    weekdays = [weekday_of(parts["WEEKDAY"]) for parts in (begin, end) if "WEEKDAY" in parts]
+    same_zone = begin.get("ZONE") == end.get("ZONE")
+    if closes < opens and same_zone and "DATE" not in end and len(weekdays) == 2 and weekdays[0] == weekdays[1]:
+        raise Misread("That ends before it starts. For a night, leave out the second day: fri 6pm-2am.")
