@@ -28,7 +28,7 @@ def test_the_docs_list_every_command():
 
 
 def test_every_example_of_a_reservation_books(make_lab):
-    lab = make_lab(commands_per_minute=99)
+    lab = make_lab(commands_per_minute=999)
     for part, examples in rows("reserving.md", r"^\| ([A-Z][a-z ]+) \| (`.*?) \|"):
         for example in re.findall("`(.*?)`", examples):
             length = "" if part in ("Length", "Range or end") else "2h"
