@@ -16,7 +16,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import SQLModel, col
 
-from storage.tables import EpisodeRow, MessageRow, ReservationRow
+from storage.tables import EpisodeRow, MessageRow, ReservationRow, WatchRow
 
 Row = dict[str, Any]
 Model = type[SQLModel]
@@ -24,6 +24,7 @@ Model = type[SQLModel]
 _STILL_OPEN: dict[Model, ColumnElement[bool]] = {
     ReservationRow: col(ReservationRow.status).in_(["pending", "scheduled", "active"]),
     EpisodeRow: col(EpisodeRow.closed_at).is_(None),
+    WatchRow: col(WatchRow.over).is_(False),
 }
 
 
@@ -81,6 +82,12 @@ class Database:
             query = query.where(_STILL_OPEN[model])
         with self._connection.begin():
             return [dict(row) for row in self._connection.execute(query).mappings()]
+
+    def get(self, model: Model, key: object) -> Row:
+        table = table_of(model)
+        query = table.select().where(table.primary_key.columns[0] == key)
+        with self._connection.begin():
+            return dict(self._connection.execute(query).mappings().one())
 
     def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
         """In one transaction and in order: for each table, save these rows and delete those keys."""

@@ -11,6 +11,7 @@ class LabRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
     paused: bool
     last_reservation: int
+    up_at: datetime | None
 
 
 class PersonRow(SQLModel, table=True):
@@ -62,6 +63,32 @@ class ReservationRow(SQLModel, table=True):
     approved_by: str | None
     closed_by: str | None
     reason: str
+    earlier_sizes: Any = Field(sa_type=JSON)
+    objections: Any = Field(sa_type=JSON)
+    claim: Any = Field(sa_type=JSON)
+    moved_for: str | None
+    moved_by_silence: bool
+    room: Any = Field(sa_type=JSON)
+    upkeep: Any = Field(sa_type=JSON)
+
+
+class ClaimantRow(SQLModel, table=True):
+    __tablename__ = "claimants"
+    person: str = Field(primary_key=True, foreign_key="people.id")
+    claimed_at: Any = Field(sa_type=JSON)
+
+
+class WatchRow(SQLModel, table=True):
+    __tablename__ = "watches"
+    key: str = Field(primary_key=True)
+    person: str = Field(foreign_key="people.id")
+    node: str | None = Field(foreign_key="nodes.name")
+    gpus: int
+    place: int
+    expires_at: datetime
+    found_on: str | None
+    told_at: datetime | None
+    over: bool
 
 
 class EpisodeRow(SQLModel, table=True):

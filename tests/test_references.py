@@ -18,7 +18,7 @@ def rows(page, pattern):
 
 
 def test_the_menu_lists_everyones_commands():
-    menu = [{"title": name, "description": c.summary} for name, c in COMMANDS.items() if not c.for_admins]
+    menu = [{"title": name, "description": c.summary} for name, c in COMMANDS.items() if c.in_menu]
     lists = json.loads((ROOT / "manifest/manifest.json").read_bytes())["bots"][0]["commandLists"]
     assert [each["commands"] for each in lists] == [menu, menu]
 

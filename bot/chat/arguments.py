@@ -14,9 +14,9 @@ from bot.chat.request import USUAL_LENGTHS, count_in, length_in, read_count, rea
 from bot.chat.text import Misread, quoted, within_note_limit
 from bot.chat.tokens import TIME_PARTS
 from bot.chat.words import NodeNames, squashed
-from bot.core.booking import Change
 from bot.core.clock import floor_minute
 from bot.core.model import Request
+from bot.core.placing import Change
 from bot.core.state import Turn
 
 __all__ = ["Arguments", "squashed"]

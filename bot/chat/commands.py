@@ -3,128 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from zoneinfo import ZoneInfo
 
+from bot.chat import actions
+from bot.chat.actions import Answer, Ask, Call
 from bot.chat.arguments import Arguments
 from bot.chat.grammar import normal
 from bot.chat.text import MAX_COMMAND_CHARS, Misread, quoted, tidy
-from bot.chat.views import View
-from bot.chat.wording import breaches as breach_words
-from bot.chat.wording import free, guide, lists, reservations
+from bot.chat.wording import guide
 from bot.chat.wording.voice import Voice
-from bot.core import booking, breaches, episodes
-from bot.core.availability import availability
-from bot.core.model import Reservation
 from bot.core.state import Turn
 
-
-@dataclass(frozen=True)
-class Ask:
-    """Something that a person typed, or a button that they pressed on `card`."""
-
-    person: str
-    text: str
-    zone: ZoneInfo | None = None
-    card: str | None = None
-
-
-@dataclass(frozen=True)
-class Answer:
-    kind: str
-    view: View
-    data: dict[str, object] | None = None  # the same answer, for programs
-    topic: str | None = None
-
-
-@dataclass(frozen=True)
-class Call:
-    turn: Turn
-    ask: Ask
-    args: Arguments
-    voice: Voice
-
-
-def _free(call: Call) -> Answer:
-    state, name = call.turn.state, call.args.node()
-    found = [availability(call.turn, node) for node in ([state.nodes[name]] if name else state.nodes_in_order())]
-    nodes = {
-        f.node.name: {"idle": f.idle if f.node.known else None, "available": f.available if f.node.known else None}
-        for f in found
-    }
-    return Answer("free", free.free(call.voice, found, call.ask.person), {"nodes": nodes})
-
-
-def _reserve(call: Call) -> Answer:
-    made = booking.reserve(call.turn, call.ask.person, call.args.request(), call.ask.card)
-    return Answer("booked", reservations.booked(call.voice, made), topic=made.key)
-
-
-def _ask(call: Call) -> Answer:
-    made = booking.ask_for_more(call.turn, call.ask.person, call.args.length())
-    return Answer("asked", reservations.asked(call.voice, made))
-
-
-def _move(call: Call) -> Answer:
-    key, change = call.args.change(with_count=False)
-    if change == booking.Change():
-        raise Misread("To when, or to which node? For example: /move R1 4pm, or /move R1 now.")
-    return _changed(call, booking.move(call.turn, call.ask.person, key, change))
-
-
-def _cancel(call: Call) -> Answer:
-    return _changed(call, booking.close(call.turn, "cancel", call.ask.person, call.args.key()))
-
-
-def _release(call: Call) -> Answer:
-    return _changed(call, booking.close(call.turn, "release", call.ask.person, call.args.key()))
-
-
-def _approve(call: Call) -> Answer:
-    return _changed(call, booking.approve(call.turn, call.ask.person, *call.args.change(with_count=True)))
-
-
-def _deny(call: Call) -> Answer:
-    return _changed(call, booking.deny(call.turn, call.ask.person, *call.args.key_and_words()))
-
-
-def _changed(call: Call, reservation: Reservation) -> Answer:
-    return Answer("changed", reservations.changed(call.voice, reservation), topic=reservation.key)
-
-
-def _mine(call: Call) -> Answer:
-    call.args.nothing()
-    return Answer("mine", lists.mine(call.voice, call.ask.person))
-
-
-def _schedule(call: Call) -> Answer:
-    return Answer("schedule", lists.schedule(call.voice, call.args.node()))
-
-
-def _rules(call: Call) -> Answer:
-    call.args.nothing()
-    return Answer("rules", guide.rules(call.voice))
-
-
-def _help(call: Call) -> Answer:
-    is_admin = call.ask.person in call.turn.policy.admins
-    rows = [(command.example, command.summary) for command in COMMANDS.values() if is_admin or not command.for_admins]
-    return Answer("help", guide.help_page(rows))
-
-
-def _snooze(call: Call) -> Answer:
-    call.args.nothing()
-    return Answer("snoozed", breach_words.snoozed(call.voice, episodes.snooze(call.turn, call.ask.person)))
-
-
-def _wrong(call: Call) -> Answer:
-    episodes.contest(call.turn, call.ask.person, call.args.words())
-    return Answer("noted", breach_words.passed_on(call.voice))
-
-
-def _pause(call: Call) -> Answer:
-    call.args.nothing()
-    breaches.set_paused(call.turn, call.ask.person, paused=call.args.verb == "pause")
-    return Answer("mode", breach_words.mode(call.voice))
+FOR_ADMINS = "For admins"
 
 
 @dataclass(frozen=True)
@@ -132,30 +21,60 @@ class Command:
     example: str
     summary: str
     run: Callable[[Call], Answer]
-    for_admins: bool = False
+    in_menu: bool = False  # Teams' menu holds twelve; the rest are on the cards that call for them
 
 
-COMMANDS = {
-    command.example.split()[0].removeprefix("/"): command
-    for command in (
-        Command("/free [node]", "See which GPUs you can use now", _free),
-        Command("/reserve 4 gpus 6h", "Book GPUs; add a node, a start or a note if you like", _reserve),
-        Command("/move R1 4pm", "Move a reservation to another start or node", _move),
-        Command("/cancel R1", "Cancel a reservation", _cancel),
-        Command("/release R1", "Give your GPUs back early", _release),
-        Command("/mine", "List your reservations and GPUs", _mine),
-        Command("/schedule [node]", "List everyone's reservations", _schedule),
-        Command("/ask 6h", "When over the limit, ask an admin to allow it", _ask),
-        Command("/snooze", "Put off a reminder about a rule", _snooze),
-        Command("/wrong [why]", "Tell the admins that a message about a rule is mistaken", _wrong),
-        Command("/rules", "Read the lab's rules", _rules),
-        Command("/help", "List the commands", _help),
-        Command("/approve R1", "Approve a request; add a count, node or start to change it", _approve, for_admins=True),
-        Command("/deny R1 [why]", "Turn down a request", _deny, for_admins=True),
-        Command("/pause", "Record breaches, but tell nobody", _pause, for_admins=True),
-        Command("/resume", "Tell people about breaches again", _pause, for_admins=True),
-    )
+def _help(call: Call) -> Answer:
+    is_admin = call.ask.person in call.turn.policy.admins
+    shown = {name: commands for name, commands in GROUPS.items() if is_admin or name != FOR_ADMINS}
+    return Answer("help", guide.help_page({name: [(c.example, c.summary) for c in shown[name]] for name in shown}))
+
+
+GROUPS = {
+    "Finding and booking GPUs": [
+        Command("/free [node]", "See which GPUs you can use now", actions.free, in_menu=True),
+        Command(
+            "/reserve 4 gpus 6h", "Book GPUs; add a node, a start, a deadline or a note", actions.reserve, in_menu=True
+        ),
+        Command("/watch 4 gpus [node]", "Get one message when that many are available", actions.watch, in_menu=True),
+        Command("/unwatch", "Stop watching", actions.unwatch),
+        Command("/mine", "List your reservations and GPUs", actions.mine, in_menu=True),
+        Command("/schedule [node]", "List everyone's reservations", actions.schedule, in_menu=True),
+    ],
+    "Changing a reservation": [
+        Command("/move R1 4pm", "Move a reservation to another start or node", actions.move, in_menu=True),
+        Command("/resize R1 2", "Change how many GPUs it has", actions.resize),
+        Command("/extend R1 2h", "Make a reservation last longer", actions.extend, in_menu=True),
+        Command("/cancel R1", "Cancel a reservation", actions.cancel, in_menu=True),
+        Command("/release R1", "Give your GPUs back early", actions.release, in_menu=True),
+    ],
+    "Settling a clash": [
+        Command("/object R1 [why]", "Object to someone's reservation", actions.object_to, in_menu=True),
+        Command("/keep R1 [why]", "Answer an objection without changing anything", actions.keep),
+        Command("/withdraw R1", "Take your objection back", actions.withdraw),
+        Command("/escalate R1", "Take your objection to the admins", actions.escalate),
+        Command("/accept R2", "Agree to start later for someone's deadline", actions.accept),
+        Command("/decline R2 [why]", "Refuse to, which takes it to the admins", actions.decline),
+    ],
+    "The rules": [
+        Command("/ask 6h", "When over the limit, ask an admin to allow it", actions.ask),
+        Command("/snooze [R1]", "Put off a reminder, or the release of an unused reservation", actions.snooze),
+        Command("/wrong [why]", "Tell the admins that a message about a rule is mistaken", actions.wrong),
+        Command("/rules", "Read the lab's rules", actions.rules, in_menu=True),
+        Command("/help", "List the commands", _help, in_menu=True),
+    ],
+    FOR_ADMINS: [
+        Command(
+            "/approve R1",
+            "Approve a claim or a request; add a count, length, node or start to trim it",
+            actions.approve,
+        ),
+        Command("/deny R1 [why]", "Turn down a claim or a request", actions.deny),
+        Command("/pause", "Record breaches, but tell nobody", actions.pause),
+        Command("/resume", "Tell people about breaches again", actions.pause),
+    ],
 }
+COMMANDS = {command.example.split()[0].removeprefix("/"): command for group in GROUPS.values() for command in group}
 _GREETINGS = ("", "hi", "hello", "hey")
 
 

@@ -37,6 +37,9 @@ class Button:
     command: str
     asks: str | None = None
 
+    def sends(self, text: str) -> bool:
+        return f"{text} ".startswith(f"{self.command} ") if self.asks else text.strip() == self.command
+
 
 @dataclass(frozen=True)
 class View:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import indent
 
-from bot.chat.commands import Answer
+from bot.chat.actions import Answer
 from bot.chat.wording.voice import gpus
 from bot.cli.sandbox import Sandbox
 from bot.cli.simulation import Cluster, Impossible
@@ -121,7 +121,7 @@ class JsonLines(Transcript):
                 "gpus": r.gpus,
                 "start": r.slot and self.time(r.slot.start),
                 "end": r.slot and self.time(r.slot.end),
-                "deadline": None,
+                "deadline": r.request.deadline and self.time(r.request.deadline),
                 "state": r.status,
             }
             for r in reservations

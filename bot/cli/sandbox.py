@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bot.chat.commands import Answer, Ask
+from bot.chat.actions import Answer, Ask
 from bot.chat.text import is_for_the_bot
 from bot.cli.simulation import Cluster
 from bot.core.model import Person
@@ -96,8 +96,10 @@ class Sandbox:
             await self.deliver()
         self._jumped += max(moment - self.now(), timedelta())
 
-    async def restart(self) -> None:
+    async def restart(self, down_for: timedelta = timedelta()) -> None:
+        await self.engine.note_uptime()
         await self.engine.close()
+        self._jumped += down_for
         self.engine = self._open_engine()
         for node in self.cluster.nodes:
             await self._report(node)

@@ -1,13 +1,16 @@
 """What `/free` says of a node."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit
-from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import Node
+from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit, room_lasts
+from bot.core.clock import FOREVER, HOUR, MINUTE
+from bot.core.model import Node, Slot
+from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
 from bot.core.usage import Use, allowance, idle_on, uses_of, uses_on
+
+ADOPT_FOR = 6 * HOUR
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,30 @@ def availability(turn: Turn, node: Node) -> Availability:
 def available_until(turn: Turn, free: Availability) -> datetime | None:
     """When a reservation first needs one of the GPUs that are available now."""
     spans = crowded_spans(turn, free.node, _long_job(turn, free.available), turn.now, FOREVER, FOREVER)
-    return next((begins for begins, _ in spans if begins > turn.now), None)
+    return next((span.begins for span in spans if span.begins > turn.now), None)
+
+
+def lasting(turn: Turn, node: Node) -> int:
+    """How many GPUs are available beyond the gap between two jobs of a loop, and are not about to be reserved."""
+    if not node.known:
+        return 0
+    between_jobs = {held.gpu for held in node.holdings if held.left_at}
+    free = availability(turn, node)
+    most = free.available - len(between_jobs.intersection(free.unpromised))
+    if most <= 0:
+        return 0
+    spans = crowded_spans(turn, node, _long_job(turn, most), turn.now, turn.now + ASK_AHEAD, FOREVER)
+    return max(0, most - max((span.excess for span in spans), default=0))
+
+
+def adoptable(turn: Turn, holder: str, node: Node) -> Slot | None:
+    """A reservation that would cover this holder's unreserved jobs here. It is empty if none would fit."""
+    gpus = sum(not use.covered for use in uses_of(turn, holder, node)) if node.known else 0
+    if not gpus:
+        return None
+    need = Need(holder, gpus, min(ADOPT_FOR, turn.policy.max_length))
+    slot = need.slot(node.name, turn.now)
+    return replace(slot, end=room_lasts(turn, node, need, slot.start, slot.end, turn.for_offers().notice_ends))
 
 
 def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None:

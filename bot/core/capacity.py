@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.model import Node, Reservation, Slot
@@ -12,6 +13,16 @@ from bot.core.state import Turn
 from bot.core.usage import uses_on
 
 NOBODY = ""
+
+Booking = tuple[str, Slot]  # with its owner
+# When, whose, and the change in all reserved GPUs, in long-reserved GPUs and in the asker's own.
+_Step = tuple[datetime, str, int, int, int]
+
+
+class Crowding(NamedTuple):
+    begins: datetime
+    ends: datetime
+    excess: int  # how many GPUs the node lacks; not above 0 if only the asker's own limit is passed
 
 
 @dataclass(frozen=True)
@@ -21,7 +32,8 @@ class Need:
     length: timedelta
     approved: bool = False
     extra: bool = False
-    replaces: int | None = None  # the number of a reservation that is being moved, and so is not in the way
+    lifted: frozenset[str] = frozenset()  # reservations that are being changed, and so are not in the way
+    planned: tuple[Booking, ...] = ()  # places that the same plan has already taken
 
     def slot(self, node: str, start: datetime) -> Slot:
         # Ending on a whole minute lets the next person book from the time that they read on the card.
@@ -50,9 +62,8 @@ class UnreservedUse:
 
 
 def overlapping(reservations: list[Reservation], need: Need, start: datetime, end: datetime) -> list[Reservation]:
-    return [
-        r for r in reservations if r.slot and r.slot.end > start and r.slot.start < end and r.number != need.replaces
-    ]
+    found = [r for r in reservations if r.slot and r.slot.end > start and r.slot.start < end]
+    return [r for r in found if r.key not in need.lifted]
 
 
 def own_in_scope(turn: Turn, node: Node, need: Need) -> list[Reservation]:
@@ -68,31 +79,23 @@ def own_limit(turn: Turn, need: Need) -> float:
 
 def crowded_spans(
     turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime
-) -> Iterator[tuple[datetime, datetime]]:
+) -> Iterator[Crowding]:
     """In order, the spans between `since` and `until` with no room, if unreserved use lasts until `jobs_end`."""
-    short_job = turn.policy.short_job
     room = len(node.healthy) - need.gpus
-    takes_spare = need.length <= short_job or (need.approved and room == 0)
+    takes_spare = need.length <= turn.policy.short_job or (need.approved and room == 0)
     long_room = room if takes_spare else room - turn.spare_on(node)
     own_room = own_limit(turn, need) - need.gpus
     jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and node.holdings else None
 
-    # Each step: when, whose, and the change in all reserved GPUs, in long-reserved GPUs and in the asker's own.
-    steps: list[tuple[datetime, str, int, int, int]] = [(jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)]
-    for other in overlapping(turn.state.reservations_on(node.name), need, since, until):
-        slot = other.placed
-        long_gpus = slot.gpus if slot.end - slot.start > short_job else 0
-        steps += (slot.start, other.owner, slot.gpus, long_gpus, 0), (slot.end, other.owner, -slot.gpus, -long_gpus, 0)
-    for own in overlapping(own_in_scope(turn, node, need), need, since, until):
-        steps += (own.placed.start, NOBODY, 0, 0, own.gpus), (own.placed.end, NOBODY, 0, 0, -own.gpus)
-
+    steps = _steps(turn, node, need, since, until)
+    steps += (jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)
     reserved: Counter[str | None] = Counter()
     load = long_load = own_load = 0
     for moment, owner, change, long_change, own_change in sorted(steps):
         if moment > since:
             running = jobs.count(reserved) if jobs and since < jobs_end else 0
             if load + running > room or long_load + running > long_room or own_load > own_room:
-                yield since, moment
+                yield Crowding(since, moment, running + max(load - room, long_load - long_room))
             if moment >= until:
                 return
             since = moment
@@ -102,21 +105,63 @@ def crowded_spans(
         own_load += own_change
 
 
+def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime) -> list[_Step]:
+    state, scope, short_job = turn.state, turn.policy.limit_scope, turn.policy.short_job
+
+    def weights(owner: str, slot: Slot) -> tuple[int, int, int]:
+        here = slot.gpus if slot.node == node.name else 0
+        own = slot.gpus if owner == need.owner and scope(slot.node) == scope(node.name) else 0
+        return here, here if slot.end - slot.start > short_job else 0, own
+
+    elsewhere = [r for r in own_in_scope(turn, node, need) if r.placed.node != node.name]
+    booked = [
+        (r.owner, r.placed) for r in overlapping(state.reservations_on(node.name) + elsewhere, need, since, until)
+    ]
+    steps: list[_Step] = []
+    for owner, slot in (*booked, *need.planned):
+        load, long_load, own = weights(owner, slot)
+        steps += (slot.start, owner, load, long_load, own), (slot.end, owner, -load, -long_load, -own)
+    for reservation, claim in state.open_claims():
+        if reservation.key not in need.lifted:
+            moves = [move for move in claim.moves if move.key not in need.lifted]
+            taken = [(reservation.owner, claim.slot), *((move.owner, move.new) for move in moves)]
+            steps += _held_for_a_claim(taken, [(move.owner, move.old) for move in moves], weights)
+    return steps
+
+
+def _held_for_a_claim(
+    taken: list[Booking], freed: list[Booking], weights: Callable[[str, Slot], tuple[int, int, int]]
+) -> Iterator[_Step]:
+    """A claim may be granted or not, so it holds whatever its plan needs beyond what it would free."""
+    signed = [(sign, slot, weights(owner, slot)) for sign, side in ((1, taken), (-1, freed)) for owner, slot in side]
+    held = [0, 0, 0]
+    for moment in sorted({end for _, slot, weight in signed if any(weight) for end in (slot.start, slot.end)}):
+        covering = [(sign, weight) for sign, slot, weight in signed if slot.start <= moment < slot.end]
+        before, held = held, [max(0, sum(sign * weight[part] for sign, weight in covering)) for part in range(3)]
+        yield moment, NOBODY, held[0] - before[0], held[1] - before[1], held[2] - before[2]
+
+
+def room_lasts(turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime) -> datetime:
+    """The first instant from `since` at which there is no room, or `until` if there is none before that."""
+    return next((span.begins for span in crowded_spans(turn, node, need, since, until, jobs_end)), until)
+
+
 def first_fit(
     turn: Turn, node: Node, need: Need, earliest: datetime, latest: datetime, *, jobs_go_on: bool = False
 ) -> Slot | None:
     """The first slot that starts between `earliest` and `latest`, both included."""
-    slot = need.slot(node.name, earliest)
+    start, end = earliest, need.slot(node.name, earliest).end
     jobs_end = FOREVER if jobs_go_on else turn.notice_ends
-    for begins, ends in crowded_spans(turn, node, need, earliest, need.slot(node.name, latest).end, jobs_end):
-        if begins >= slot.end:
+    for begins, ends, _ in crowded_spans(turn, node, need, earliest, need.slot(node.name, latest).end, jobs_end):
+        if begins >= end:
             break
         if ends > latest:
             return None
-        slot = need.slot(node.name, ends)
-    return slot if slot.start <= latest else None
+        start, end = ends, floor_minute(ends) + need.length
+    return need.slot(node.name, start) if start <= latest else None
 
 
 def outlasts_jobs(turn: Turn, need: Need, slot: Slot) -> bool:
-    """Whether the slot fits even if today's unreserved use goes on."""
-    return first_fit(turn, turn.state.nodes[slot.node], need, slot.start, slot.start, jobs_go_on=True) is not None
+    """Whether what is left of the slot fits even if today's unreserved use goes on."""
+    node = turn.state.nodes[slot.node]
+    return room_lasts(turn, node, need, max(slot.start, turn.now), slot.end, FOREVER) == slot.end

@@ -78,12 +78,15 @@ def _while_absent(turn: Turn, episode: Episode) -> tuple[Episode, datetime]:
     return episode, since + (CLOSES_AFTER if episode.cleared else HOLDING_GAP)
 
 
+def snoozable(turn: Turn, person: str) -> list[Episode]:
+    return [e for e in _told(turn, person) if not (e.cleared or e.reminded_at or e.snoozed_until)]
+
+
 def snooze(turn: Turn, person: str) -> datetime:
     """Put off this person's reminders, once each, so that snoozing cannot keep the admins out for good."""
-    told = [episode for episode in _told(turn, person) if not episode.cleared]
-    waiting = [episode for episode in told if not episode.reminded_at and not episode.snoozed_until]
+    waiting = snoozable(turn, person)
     if not waiting:
-        raise NoBreach("snooze", any_open=bool(told))
+        raise NoBreach("snooze", any_open=any(not episode.cleared for episode in _told(turn, person)))
     for episode in waiting:
         turn.state.episodes.put(replace(episode, snoozed_until=turn.now + SNOOZE))
     return turn.policy.after_waking(turn.now + SNOOZE)

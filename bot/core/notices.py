@@ -3,14 +3,38 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.model import Episode, Node, Reservation
+from bot.core.model import Episode, Node, Reservation, Watch
 
 CHANNEL = "#channel"
+
+BookingKind = Literal[
+    "announced",
+    "mention",
+    "approval_request",
+    "approval_moved",
+    "decided",
+    "objection",
+    "objection_answered",
+    "upheld",
+    "deadline_conflict",
+    "dispute",
+    "granted",
+    "claim_failed",
+    "moved",
+    "heads_up",
+    "make_room",
+    "blocked",
+    "starting",
+    "unused",
+    "released",
+    "underused",
+    "ending",
+]
 
 
 @dataclass(frozen=True)
 class BookingNotice:
-    kind: Literal["announced", "approval_request", "decided", "starting"]
+    kind: BookingKind
     to: tuple[str, ...]
     reservation: Reservation
 
@@ -25,9 +49,16 @@ class BreachNotice:
 
 @dataclass(frozen=True)
 class NodeNotice:
-    kind: Literal["make_room", "no_spare", "node_down", "node_up"]
+    kind: Literal["make_room", "no_spare", "node_down", "node_up", "idle"]
     to: tuple[str, ...]
     node: Node
 
 
-Notice = BookingNotice | BreachNotice | NodeNotice
+@dataclass(frozen=True)
+class WatchNotice:
+    kind: Literal["available"]
+    to: tuple[str, ...]
+    watch: Watch
+
+
+Notice = BookingNotice | BreachNotice | NodeNotice | WatchNotice

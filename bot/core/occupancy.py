@@ -130,7 +130,7 @@ def _holding(
     heard_at: datetime | None,
 ) -> Holding:
     pids = tuple(sorted(process.pid for process in processes))
-    idle = bool(processes) and all(process.computing is False for process in processes)
+    idle_since = now if processes and all(process.computing is False for process in processes) else None
     since = now - timedelta(seconds=max((process.age_s for process in processes), default=0))
     if heard_at and since < heard_at:
         # The process was there at the last report, but as a stray context: the holding is younger than it is.
@@ -138,8 +138,10 @@ def _holding(
     if earlier:
         unbroken = earlier.left_at is None and (node.known or not set(pids).isdisjoint(earlier.pids))
         if unbroken or since - (earlier.left_at or heard_at or now) < HOLDING_GAP:
-            return Holding(*place, earlier.since, pids, idle, earlier.maybe_older)
-    return Holding(*place, since, pids, idle, maybe_older=earlier is not None and not node.known)
+            if idle_since and (node.known or now - (heard_at or now) < HOLDING_GAP):  # it may have computed unseen
+                idle_since = earlier.idle_since or now
+            return replace(earlier, pids=pids, idle_since=idle_since, left_at=None)
+    return Holding(*place, since, pids, idle_since, maybe_older=earlier is not None and not node.known)
 
 
 def forget_departed(turn: Turn, node: Node) -> tuple[Node, datetime]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.core.capacity import Need, UnreservedUse, first_fit, outlasts_jobs, overlapping, own_in_scope, own_limit
-from bot.core.clock import MINUTE, round_up
+from bot.core.clock import FOREVER, MINUTE, round_up
 from bot.core.model import Node, Request, Slot
 from bot.core.refusals import Obstacles
 from bot.core.state import Turn, name_order
@@ -17,78 +17,111 @@ def given_start(turn: Turn, request: Request) -> datetime | None:
 
 
 def earliest_start(turn: Turn, request: Request, asked_at: datetime) -> datetime:
-    if start := given_start(turn, request):
-        return start
-    bounds = [turn.now, request.after or turn.now]
-    if turn.policy.is_large(request.gpus, request.length):
-        bounds.append(round_up(turn.policy.notice_from(asked_at), 5 * MINUTE))
-    return max(bounds)
+    if given_start(turn, request) or not turn.policy.is_large(request.gpus, request.length):
+        return soonest_start(turn, request)
+    return max(soonest_start(turn, request), round_up(turn.policy.notice_from(asked_at), 5 * MINUTE))
+
+
+def soonest_start(turn: Turn, request: Request) -> datetime:
+    """With short notice, if need be."""
+    return given_start(turn, request) or max(turn.now, request.after or turn.now)
+
+
+def latest_start(turn: Turn, deadline: datetime | None, length: timedelta) -> datetime:
+    horizon = turn.now + turn.policy.horizon
+    # A length counts from the start of the minute, so all of the last minute will do.
+    return min(horizon, deadline - length + MINUTE - timedelta.resolution) if deadline else horizon
 
 
 def place(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Slot | None:
-    earliest = earliest_start(turn, request, asked_at)
-    latest = earliest if given_start(turn, request) else None
-    return _best(turn, need, _candidates(turn, request.node), earliest, latest)
+    nodes, earliest = candidates(turn, request.node), earliest_start(turn, request, asked_at)
+    latest = min(given_start(turn, request) or FOREVER, latest_start(turn, request.deadline, need.length))
+    slot = best(turn, need, nodes, earliest, latest)
+    if slot is None and request.deadline and soonest_start(turn, request) < earliest:
+        return best(turn, need, nodes, soonest_start(turn, request), latest)
+    return slot
 
 
 def offers(turn: Turn, need: Need, request: Request, asked_at: datetime, *, fewer_too: bool) -> list[Slot]:
     """Slots that are known to fit: the next one, one on another node, and one with fewer GPUs."""
     turn = turn.for_offers()
-    start = earliest_start(turn, request, asked_at)
-    if start > turn.now + turn.policy.horizon:
-        start = earliest_start(turn, replace(request, start=None, after=None), asked_at)
-    latest = start if given_start(turn, request) else None
-    wanted = _candidates(turn, request.node)
-    others = [node for node in _candidates(turn, None) if node.name != request.node] if request.node else []
-    found = [_best(turn, need, wanted, start, None), _best(turn, need, others, start, None)]
+    if soonest_start(turn, request) > turn.now + turn.policy.horizon:
+        request = replace(request, start=None, after=None)
+    start = soonest_start(turn, request) if request.deadline else earliest_start(turn, request, asked_at)
+    latest = latest_start(turn, request.deadline, need.length)
+    found = [best(turn, need, candidates(turn, request.node), start, latest)]
+    found.append(elsewhere(turn, need, request.node, start, latest) if request.node else None)
     if fewer_too:
-        smaller = (_best(turn, replace(need, gpus=n), wanted, start, latest) for n in range(need.gpus - 1, 0, -1))
-        found.append(next(filter(None, smaller), None))
+        found.append(most_that_fit(turn, need, request, asked_at))
     if not any(found) and not request.node:
-        found = [_best(turn, need, [node for node in turn.state.nodes if not node.known], start, None)]
+        found = [best(turn, need, [node for node in turn.state.nodes if not node.known], start, latest)]
     return [slot for slot in found if slot]
 
 
-def obstacles(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Obstacles:
-    start = earliest_start(turn, request, asked_at)
-    end = start + need.length
-    nodes = [turn.state.nodes[request.node]] if request.node else turn.state.nodes_in_order()
-    found = Obstacles([], [], [], [], too_far=start > turn.now + turn.policy.horizon)
-    for node in [] if found.too_far else nodes:
-        if not node.known and (start < turn.notice_ends or not request.node):
+def elsewhere(turn: Turn, need: Need, other_than: str, earliest: datetime, latest: datetime) -> Slot | None:
+    return best(turn, need, [node for node in candidates(turn, None) if node.name != other_than], earliest, latest)
+
+
+def most_that_fit(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Slot | None:
+    """Of fewer GPUs than were asked for."""
+    sizes = range(need.gpus - 1, 0, -1)
+    slots = (place(turn, replace(need, gpus=size), replace(request, gpus=size), asked_at) for size in sizes)
+    return next(filter(None, slots), None)
+
+
+def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: datetime) -> Obstacles:
+    state = turn.state
+    found = Obstacles(too_far=start > turn.now + turn.policy.horizon)
+    for node in [] if found.too_far else [state.nodes[named]] if named else state.nodes_in_order():
+        if not node.known and (start < turn.notice_ends or not named):
             found.stale.append(node.name)
             continue
         own = overlapping(own_in_scope(turn, node, need), need, start, end)
         if _peak([reservation.placed for reservation in own]) + need.gpus > own_limit(turn, need):
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
             continue
-        found.reservations += overlapping(turn.state.reservations_on(node.name), need, start, end)
+        found.reservations += overlapping(state.reservations_on(node.name), need, start, end)
         if start < turn.notice_ends:
             jobs = UnreservedUse(turn, node, need.owner).gpus_by_holder
             found.jobs += [(node.name, holder, len(gpus)) for holder, gpus in jobs.items()]
+    for reservation, claim in state.open_claims():
+        places = [(reservation.owner, claim.slot), *((move.owner, move.new) for move in claim.moves)]
+        near = (slot for owner, slot in places if named in (None, slot.node) or owner == need.owner)
+        if reservation.key not in need.lifted and any(slot.start < end and start < slot.end for slot in near):
+            found.claims.append(reservation)
     return found
 
 
-def _candidates(turn: Turn, named: str | None) -> list[Node]:
-    return [turn.state.nodes[named]] if named else [node for node in turn.state.nodes if node.known]
+def named_or_all(turn: Turn, named: str | None) -> list[Node]:
+    return [turn.state.nodes[named]] if named else list(turn.state.nodes)
 
 
-def _best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime | None) -> Slot | None:
-    horizon = turn.now + turn.policy.horizon
-    latest = min(latest or horizon, horizon)
+def candidates(turn: Turn, named: str | None) -> list[Node]:
+    return [node for node in named_or_all(turn, named) if named or node.known]
+
+
+def open_from(turn: Turn, node: Node, earliest: datetime) -> datetime:
+    """Nothing starts inside the notice on a node whose jobs are unknown."""
+    return earliest if node.known else max(earliest, turn.notice_ends)
+
+
+def preferred(turn: Turn, need: Need, tied: list[Slot]) -> Slot:
+    """Of slots on different nodes that start together."""
+    if len(tied) == 1:
+        return tied[0]
     home = last_node_of(turn, need.owner)
+    tied = sorted(tied, key=lambda slot: (slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)))
+    return next((slot for slot in tied if outlasts_jobs(turn, need, slot)), tied[0])
 
-    def preference(slot: Slot) -> tuple[bool, timedelta, str]:
-        return slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)
 
+def best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime) -> Slot | None:
     tied: list[Slot] = []
     for node in nodes:
-        if slot := first_fit(turn, node, need, earliest if node.known else max(earliest, turn.notice_ends), latest):
+        if slot := first_fit(turn, node, need, open_from(turn, node, earliest), latest):
             if slot.start < latest:
                 tied, latest = [], slot.start
             tied.append(slot)
-    tied.sort(key=preference)
-    return next((slot for slot in tied if outlasts_jobs(turn, need, slot)), tied[0] if tied else None)
+    return preferred(turn, need, tied) if tied else None
 
 
 def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:

@@ -4,22 +4,26 @@ It looks only at *subjects* that changed or fell due, so its work does not grow 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
-from bot.core import breaches, life
+from bot.core import breaches, claims, life, objections, room, upkeep, watches
 from bot.core.clock import FOREVER
+from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
+from bot.core.model import Reservation, Slot, Status
 from bot.core.occupancy import forget_departed
 from bot.core.spare import check_spare
 from bot.core.state import State, Turn
 
-Kind = Literal["reservation", "node", "holder"]
+Kind = Literal["watch", "reservation", "node", "holder"]
 Subject = tuple[Kind, str]
 
 
 def everything(state: State) -> set[Subject]:
     subjects: set[Subject] = {("reservation", reservation.key) for reservation in state.reservations}
+    subjects.update(("watch", watch.key) for watch in state.watches)
     subjects.update(("node", node.name) for node in state.nodes)
     subjects.update(("holder", episode.holder) for episode in state.episodes)
     return subjects
@@ -27,36 +31,111 @@ def everything(state: State) -> set[Subject]:
 
 def reconcile(turn: Turn, due: Iterable[Subject], started_at: datetime) -> dict[Subject, datetime]:
     """Returns when each subject that was looked at next needs a look."""
-    state = turn.state
-    keys: dict[Kind, set[str]] = {
-        "reservation": set(state.reservations.changes),
-        "node": set(state.nodes.changes),
-        "holder": {episode.holder for episode in state.episodes.changes.values() if episode},
-    }
-    for kind, key in due:
-        keys[kind].add(key)
-    next_look: dict[Subject, datetime] = {}
+    if (turn.state.lab.up_at or started_at) < started_at:
+        note_uptime(turn, started_at)
+    return _Pass(turn, due, started_at).run()
 
-    for key in sorted(keys["reservation"]):
-        reservation = state.reservations.get(key)
-        next_look["reservation", key] = life.advance(turn, reservation) if reservation else FOREVER
-    for changed in state.reservations.changes.values():
-        if changed and changed.slot:
-            keys["node"].add(changed.slot.node)
-            keys["holder"].add(changed.owner)
 
-    for name in sorted(keys["node"]):
-        node = state.nodes[name]
-        keys["holder"].update(map(state.holder_of, node.tags))
-        node, falls_silent = check_liveness(turn, node, started_at)
+class _Pass:
+    def __init__(self, turn: Turn, due: Iterable[Subject], started_at: datetime) -> None:
+        self._turn, self._state, self._started_at = turn, turn.state, started_at
+        self._waiting: dict[Kind, set[str]] = {
+            "watch": set(turn.state.watches.changes),
+            "reservation": set(turn.state.reservations.changes),
+            "node": set(turn.state.nodes.changes),
+            "holder": {episode.holder for episode in turn.state.episodes.changes.values() if episode},
+        }
+        for kind, key in due:
+            self._waiting[kind].add(key)
+        self._next_look: dict[Subject, datetime] = {}
+        self._places: dict[str, set[Slot]] = {}
+        self._to_replan: set[str] = set()
+
+    def run(self) -> dict[Subject, datetime]:
+        looks = {"watch": self._watch, "reservation": self._reservation, "node": self._node, "holder": self._holder}
+        # A kind is looked at only once those before it have settled, since a look can set earlier ones going again.
+        self._follow_the_calendar()
+        while kind := next((kind for kind, keys in self._waiting.items() if keys), None):
+            keys, self._waiting[kind] = self._waiting[kind], set()
+            for key in sorted(keys, key=lambda key: (len(key), key) if kind == "reservation" else (0, key)):
+                self._next_look[kind, key] = looks[kind](key)
+            self._follow_the_calendar()
+        return self._next_look
+
+    def _follow_the_calendar(self) -> None:
+        """Look again at whatever a change of someone's places bears on."""
+        table, freed = self._state.reservations, set()
+        for key, changed in table.changes.items():
+            before = self._places[key] if key in self._places else _places(table.before(key))
+            self._places[key] = places = _places(changed)
+            if changed and places != before:
+                self._waiting["reservation"].add(key)
+                self._waiting["node"].update(slot.node for slot in places | before)
+                if before - places:
+                    freed.add(key)
+        for reservation, _ in self._state.open_claims() if freed else ():
+            if freed - {reservation.key}:
+                self._waiting["reservation"].add(reservation.key)
+                self._to_replan.add(reservation.key)
+
+    def _watch(self, key: str) -> datetime:
+        table = self._state.watches
+        watch = table.get(key) or table.before(key)
+        if watch is None:
+            return FOREVER
+        if node := watch.found_on or watch.node:
+            self._waiting["node"].add(node)
+        elif table.get(key):
+            self._waiting["node"].update(node.name for node in self._state.nodes)
+        if table.get(key) and self._turn.now < watches.ends_at(watch):
+            return watches.ends_at(watch)
+        table.put(replace(watch, over=True))
+        return FOREVER
+
+    def _reservation(self, key: str) -> datetime:
+        table, due = self._state.reservations, FOREVER
+        reservation = table.get(key)
+        if reservation and reservation.open_claim:
+            replan = key in self._to_replan
+            self._to_replan.discard(key)
+            due = claims.follow(self._turn, reservation, reservation.open_claim, calendar_changed=replan)
+        elif reservation:
+            due = life.advance(self._turn, reservation)
+        if (latest := table.changes.get(key) or reservation) and latest.slot:
+            self._waiting["node"].add(latest.slot.node)
+            self._waiting["holder"].add(latest.owner)
+        if latest and latest.live and latest.objections:
+            due = min(due, objections.follow(self._turn, latest))
+        return due
+
+    def _node(self, name: str) -> datetime:
+        turn, node = self._turn, self._state.nodes[name]
+        self._waiting["holder"].update(map(self._state.holder_of, node.tags))
+        node, falls_silent = check_liveness(turn, node, self._started_at)
         node, lapses = forget_departed(turn, node)
-        ripens = FOREVER
+        due = [falls_silent, lapses]
         if node.known:
             node, ripens = check_spare(turn, node)
-            life.pick_gpus(turn, node)
-        state.nodes.put(node)
-        next_look["node", name] = min(falls_silent, lapses, ripens)
+            room.pick_gpus(turn, node)
+            due += ripens, room.ask_for_room(turn, node)
+        else:
+            room.tell_of_outage(turn, node)
+        due.append(upkeep.check(turn, node))
+        watches.serve(turn, node)
+        if node.known:
+            node, grows_idle = watches.nudge(turn, node)
+            due.append(grows_idle)
+        self._state.nodes.put(node)
+        return min(due)
 
-    for holder in sorted(keys["holder"]):
-        next_look["holder", holder] = breaches.judge(turn, holder)
-    return next_look
+    def _holder(self, holder: str) -> datetime:
+        return breaches.judge(self._turn, holder)
+
+
+def _places(reservation: Reservation | None) -> set[Slot]:
+    """What it has booked, or holds for a claim."""
+    if reservation is None or reservation.status is Status.CANCELLED:
+        return set()
+    if claim := reservation.open_claim:
+        return {claim.slot, *(move.new for move in claim.moves)}
+    return {reservation.slot} if reservation.slot else set()

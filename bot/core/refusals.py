@@ -1,11 +1,51 @@
 """The reasons for which the rules turn a command down. A refused command changes nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from bot.core.model import Request, Reservation, Slot
 
-Verb = Literal["reserve", "move", "approve", "deny", "cancel", "release"]
+Verb = Literal[
+    "reserve",
+    "move",
+    "resize",
+    "extend",
+    "cancel",
+    "release",
+    "snooze",
+    "object",
+    "keep",
+    "withdraw",
+    "escalate",
+    "accept",
+    "decline",
+    "approve",
+    "deny",
+]
+Why = Literal[
+    "not placed",
+    "not pending",
+    "started",
+    "not near",
+    "same place",
+    "same size",
+    "not later",
+    "too long",
+    "past deadline",
+    "needs approval",
+    "own reservation",
+    "objected already",
+    "objected enough",
+    "no objection",
+    "nothing to answer",
+    "escalated already",
+    "no claim",
+    "not asked",
+    "answered already",
+    "plan changed",
+    "plan is whole",
+]
 
 
 class Refusal(Exception):
@@ -16,10 +56,20 @@ class AdminsOnly(Refusal):
     pass
 
 
+class NoWatch(Refusal):
+    pass
+
+
 @dataclass
 class NoSuchReservation(Refusal):
     key: str
-    over: bool
+
+
+@dataclass
+class Over(Refusal):
+    """It is history, which the rules do not hold."""
+
+    number: int
 
 
 @dataclass
@@ -34,8 +84,10 @@ class NotYours(Refusal):
 
 
 @dataclass
-class WrongStatus(Refusal):
-    verb: Verb
+class DoesNotApply(Refusal):
+    """Not to this reservation, as it now stands."""
+
+    why: Why
     reservation: Reservation
 
 
@@ -53,17 +105,24 @@ class NoSuchGpus(Refusal):
 
 
 @dataclass
+class NeverAvailable(Refusal):
+    node: str | None
+    most: int
+
+
+@dataclass
 class TooLong(Refusal):
     request: Request
 
 
 @dataclass
 class Obstacles:
-    reservations: list[Reservation]
-    jobs: list[tuple[str, str | None, int]]  # node, holder, unreserved GPUs
-    own_limit: list[Reservation]
-    stale: list[str]
-    too_far: bool
+    reservations: list[Reservation] = field(default_factory=list)
+    claims: list[Reservation] = field(default_factory=list)
+    jobs: list[tuple[str, str | None, int]] = field(default_factory=list)  # node, holder, unreserved GPUs
+    own_limit: list[Reservation] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+    too_far: bool = False
 
 
 @dataclass
@@ -73,6 +132,28 @@ class NoRoom(Refusal):
     subject: Reservation | None
     obstacles: Obstacles
     offers: list[Slot]
+
+
+@dataclass
+class DeadlineMissed(Refusal):
+    request: Request
+    obstacles: Obstacles
+    earliest: Slot | None  # which ends too late
+    fewer: Slot | None  # which ends in time
+
+
+Limit = Literal["room", "deadline", "max_length", "approval"]
+
+
+@dataclass
+class CannotExtend(Refusal):
+    reservation: Reservation
+    wanted: datetime
+    furthest: datetime
+    limit: Limit
+    obstacles: Obstacles
+    rest: Request  # the added time, as a new reservation
+    offers: list[Slot]  # for `rest`
 
 
 @dataclass

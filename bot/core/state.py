@@ -6,8 +6,21 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Reservation, Status, Visit
-from bot.core.notices import Notice
+from bot.core.model import (
+    UNLINKED,
+    Claim,
+    Claimant,
+    Episode,
+    Lab,
+    Link,
+    Node,
+    Person,
+    Reservation,
+    Status,
+    Visit,
+    Watch,
+)
+from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
 from bot.core.table import Table, Tables
 
@@ -28,6 +41,8 @@ class State(Tables):
     visits: Table[Visit]
     nodes: Table[Node]
     reservations: Table[Reservation]
+    claimants: Table[Claimant]
+    watches: Table[Watch]
     episodes: Table[Episode]
 
     @property
@@ -64,6 +79,13 @@ class State(Tables):
     def active_on(self, node: str) -> list[Reservation]:
         return sorted(self.reservations.tagged(f"{Status.ACTIVE} on {node}"), key=lambda r: r.number)
 
+    def open_claims(self) -> list[tuple[Reservation, Claim]]:
+        return [(r, r.claim) for r in sorted(self.reservations.tagged("claim"), key=lambda r: r.number) if r.claim]
+
+    def watches_on(self, node: str) -> list[Watch]:
+        """In the order of asking, and with those that any node would satisfy."""
+        return sorted(self.watches.tagged(f"on {node}") + self.watches.tagged("on -"), key=lambda watch: watch.place)
+
 
 @dataclass
 class Turn:
@@ -87,6 +109,9 @@ class Turn:
         turn = replace(self)
         turn.notice_ends = self.policy.notice_from(round_up(self.now + OFFERS_LAST, 5 * MINUTE))
         return turn
+
+    def tell(self, kind: BookingKind, reservation: Reservation, *to: str) -> None:
+        self.notices.append(BookingNotice(kind, to, reservation))
 
     def spare_on(self, node: Node) -> int:
         return self.policy.spare_on(node.name, len(node.gpus))

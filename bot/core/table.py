@@ -46,6 +46,10 @@ class Table(Generic[R]):
             raise KeyError(key)
         return row
 
+    def before(self, key: str) -> R | None:
+        """The record as it was when this draft was made."""
+        return self._base.get(key) if self._base else None
+
     def __iter__(self) -> Iterator[R]:
         inherited = [] if self._base is None else [row for row in self._base if row.key not in self.changes]
         return iter([*inherited, *self._rows.values()])

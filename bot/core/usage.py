@@ -1,7 +1,7 @@
 """A node's holdings as people's use, set against their reservations."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.model import Node, Status
@@ -16,9 +16,13 @@ class Use:
     holder: str | None
     account: str | None
     since: datetime
-    idle: bool
+    idle_since: datetime | None
     covered: bool
     maybe_older: bool
+
+    @property
+    def idle(self) -> bool:
+        return self.idle_since is not None
 
 
 def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
@@ -29,9 +33,14 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     uses: dict[tuple[int, str | None], Use] = {}
     for held in node.holdings:
         holder = turn.state.holder_of(held.account) if held.account else None
-        if (held.gpu, holder) not in uses and (departed_too or held.left_at is None):
+        if held.left_at and not departed_too:
+            continue
+        if first := uses.get((held.gpu, holder)):
+            idle_since = first.idle_since and held.idle_since and max(first.idle_since, held.idle_since)
+            uses[held.gpu, holder] = replace(first, idle_since=idle_since)
+        else:
             uses[held.gpu, holder] = Use(
-                held.gpu, holder, held.account, held.since, held.idle, cover[holder] > 0, held.maybe_older
+                held.gpu, holder, held.account, held.since, held.idle_since, cover[holder] > 0, held.maybe_older
             )
             cover[holder] -= 1
     return list(uses.values())

@@ -43,6 +43,8 @@ async def alarm(engine: Writer) -> AsyncIterator[None]:
     def on_commit(_: object) -> None:
         set_alarm()
 
+    await engine.note_uptime()
+    scheduler.add_job(engine.note_uptime, "interval", minutes=1)
     scheduler.start()
     engine.listeners.append(on_commit)
     set_alarm()
@@ -51,3 +53,4 @@ async def alarm(engine: Writer) -> AsyncIterator[None]:
     finally:
         engine.listeners.remove(on_commit)
         scheduler.shutdown(wait=False)
+        await engine.note_uptime()

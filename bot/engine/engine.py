@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.chat.commands import Answer, Ask, perform
+from bot.chat.actions import Answer, Ask
+from bot.chat.commands import perform
 from bot.chat.text import Misread
 from bot.chat.views import View
 from bot.chat.wording import refusals as no
@@ -15,10 +16,12 @@ from bot.chat.wording.reservations import not_linked
 from bot.chat.wording.voice import Voice
 from bot.core.clock import DAY, FOREVER
 from bot.core.model import Person
+from bot.core.notices import CHANNEL
 from bot.core.occupancy import Reading, observe
 from bot.core.people import set_roster
 from bot.core.policy import Policy
-from bot.core.refusals import Refusal
+from bot.core.refusals import Over, Refusal
+from bot.core.state import Turn
 from bot.engine.mail import Address, Desk, Message, Place
 from bot.engine.nodes import issue_token
 from bot.engine.store import Store
@@ -59,6 +62,9 @@ class Engine(Writer):
             return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
         try:
             return await self.write(lambda desk: _perform(desk, ask, source))
+        except Over as over:
+            voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
+            return await self._refuse(ask, source, no.too_late(voice, await self.store.reservation(over.number)))
         except _Refused as refusal:
             return await self._refuse(ask, source, refusal.view)
         except StorageError as error:
@@ -136,8 +142,13 @@ class _Refused(Exception):
 def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
     turn = desk.turn
     zone = ask.zone or turn.policy.timezone
+    card = desk.mail.messages.get(ask.card or "")
+    if card and card.to in (ask.person, CHANNEL) and not any(button.sends(ask.text) for button in card.view.buttons):
+        raise _Refused(no.outdated(card.view))
     try:
         answer = perform(turn, ask)
+    except Over:
+        raise
     except (Misread, Refusal) as error:
         raise _Refused(no.refused(Voice(turn, zone), error)) from None
     changed = turn.state.changed

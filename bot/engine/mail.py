@@ -3,19 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from uuid import uuid4
 
 from bot.chat.views import View
 from bot.chat.wording import notices as wording
+from bot.chat.wording.breaches import contested
 from bot.chat.wording.voice import Voice
+from bot.core import hearing
 from bot.core.clock import DAY
-from bot.core.notices import CHANNEL
+from bot.core.notices import CHANNEL, BreachNotice, Notice
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
 
 Place = dict[str, str]  # where in a chat service something is; only that service's code looks inside
 
-_ABOUT_A_BREACH = ("over_limit", "last_spare", "reminder", "make_room")
+_MUST_ARRIVE = ("announced", "over_limit", "last_spare", "reminder", "make_room")
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,11 +112,7 @@ class Desk:
         origin: Place | None = None,
         fleeting: bool = False,
     ) -> None:
-        message = Message(uuid4().hex, kind, to, view, self.turn.now, topic, origin, fleeting=fleeting)
-        if origin is not None or to == CHANNEL or self.turn.state.member(to):
-            self.mail.messages.put(message)
-        else:
-            self.give_up(message)
+        self._post(Message(uuid4().hex, kind, to, view, self.turn.now, topic, origin, fleeting=fleeting))
 
     def first_time(self, name: str, within: timedelta) -> bool:
         mark = self.mail.marks.get(name)
@@ -125,26 +124,45 @@ class Desk:
     def write_up(self, nodes: Iterable[str]) -> None:
         """Send the turn's notices, and revise the messages on these nodes and on each topic that changed."""
         state = self.turn.state
+        changes = (table.changes.values() for table in (state.reservations, state.episodes, state.watches))
+        topics: list[wording.Topic | None] = [*(state.nodes[name] for name in nodes), *chain.from_iterable(changes)]
+        latest = {topic.key: topic for topic in topics if topic}
+        earlier = [(message, topic) for topic in latest.values() for message in self.mail.messages.tagged(topic.key)]
         for notice in self.turn.notices:
-            view, topic = wording.view_of(self.voice, notice)
-            unsent = [m for m in self.mail.messages.tagged(topic or "") if m.posted is None and not m.is_finished]
+            topic = wording.topic_of(notice)
             for to in notice.to:
-                if not any(m.to == to and m.kind in wording.FOLLOWS_UP.get(notice.kind, ()) for m in unsent):
-                    self.send(notice.kind, to, view, topic=topic, origin=self.announce_at if to == CHANNEL else None)
-        topics: list[wording.Topic | None] = [state.nodes[name] for name in nodes]
-        for changed in filter(None, [*topics, *state.reservations.changes.values(), *state.episodes.changes.values()]):
-            for message in self.mail.messages.tagged(changed.key):
-                # Removing it is left to whoever delivers, since an older version may be on its way right now.
-                self.mail.messages.put(self._revised(message, changed))
+                self._write(notice, latest.get(topic.key, topic), to)
+        for message, topic in earlier:
+            # Removing it is left to whoever delivers, since an older version may be on its way right now.
+            self.mail.messages.put(self._revised(message, topic))
+
+    def _write(self, notice: Notice, topic: wording.Topic, to: str) -> None:
+        kind, voice = notice.kind, self.voice
+        if isinstance(notice, BreachNotice) and kind == "contested":
+            return self.send(kind, to, contested(voice, notice.episode, notice.words))
+        worth = wording.worth_sending(self.turn, kind, self.turn.now, topic, to)
+        unsent = (m for m in self.mail.messages.tagged(topic.key) if m.posted is None and m.to == to)
+        if worth == "never" or any(message.kind in wording.repeats(kind) for message in unsent):
+            return None
+        view, key = wording.current_view(voice, kind, topic, to), topic.key if topic.live else None
+        message = Message(uuid4().hex, kind, to, view, self.turn.now, key, moot=worth != "yes")
+        return self._post(replace(message, origin=self.announce_at if kind == "announced" else None))
+
+    def _post(self, message: Message) -> None:
+        if message.origin is not None or message.to == CHANNEL or self.turn.state.member(message.to):
+            self.mail.messages.put(message)
+        else:
+            self._report_unreachable(message)
 
     def _revised(self, message: Message, topic: wording.Topic) -> Message:
         if message.origin is not None and message.to != CHANNEL:
             # An answer stays as it was given, unless a later turn ends its reservation before it is sent.
-            overtaken = not topic.live and self.mail.messages.changes.get(message.id) is None
+            overtaken = not topic.live and self.mail.messages.before(message.id) is not None
             return replace(message, topic=message.topic if topic.live else None, moot=overtaken)
-        worth = wording.worth_sending(self.turn, message.kind, message.created_at, topic)
+        worth = wording.worth_sending(self.turn, message.kind, message.created_at, topic, message.to)
         edited = message.kind in wording.EDITED_IN_PLACE
-        view = wording.current_view(self.voice, message.kind, topic) if edited or worth == "yes" else message.view
+        redrawn = edited or worth == "yes"
+        view = wording.current_view(self.voice, message.kind, topic, message.to) if redrawn else message.view
         return replace(
             message,
             view=view,
@@ -155,6 +173,8 @@ class Desk:
 
     def delivered(self, sent: Message, posted: Place | None) -> None:
         """`posted` is None if nothing was sent, or if what was sent cannot be edited."""
+        if sent.topic and sent.is_waiting and sent.posted is None:
+            hearing.told(self.turn, sent.kind, sent.topic, sent.to, reached=True)
         if latest := self.mail.messages.get(sent.id):
             latest = replace(latest, posted=posted, unsent=latest.view != sent.view)
             if posted is None or latest.is_finished or latest.kind not in wording.EDITED_IN_PLACE:
@@ -164,7 +184,12 @@ class Desk:
 
     def give_up(self, message: Message) -> None:
         self.mail.messages.remove(message.id)
-        matters = message.posted is None and (message.to == CHANNEL or message.kind in _ABOUT_A_BREACH)
+        if message.topic and message.posted is None:
+            hearing.told(self.turn, message.kind, message.topic, message.to, reached=False)
+        self._report_unreachable(message)
+
+    def _report_unreachable(self, message: Message) -> None:
+        matters = message.posted is None and message.kind in _MUST_ARRIVE
         if matters and self.turn.admins and self.first_time(f"unreachable {message.to}", DAY):
             if message.to == CHANNEL:
                 view = wording.channel_unreachable(message.view)

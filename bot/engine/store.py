@@ -1,18 +1,21 @@
 """Records to rows and back, with the database on a thread of its own."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from bot.core.model import Episode, Lab, Node, Person, Reservation, Slot, Visit
+from bot.core.model import Claimant, Episode, Lab, Node, Person, Reservation, Slot, Visit, Watch
 from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
 from storage import tables
 from storage.database import Database, Model, Row
+
+T = TypeVar("T")
 
 # In an order that satisfies the foreign keys. Links are left out: they follow from the roster and the settings.
 _STORED: dict[str, tuple[type[Record], Model]] = {
@@ -21,6 +24,8 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "nodes": (Node, tables.NodeRow),
     "visits": (Visit, tables.VisitRow),
     "reservations": (Reservation, tables.ReservationRow),
+    "claimants": (Claimant, tables.ClaimantRow),
+    "watches": (Watch, tables.WatchRow),
     "episodes": (Episode, tables.EpisodeRow),
     "messages": (Message, tables.MessageRow),
     "marks": (Mark, tables.MarkRow),
@@ -46,6 +51,12 @@ class Store:
     def every_reservation(self) -> list[Reservation]:
         return [_from_row(Reservation, row) for row in self._database.load(tables.ReservationRow, history_too=True)]
 
+    async def reservation(self, number: int) -> Reservation:
+        """Also one that is over."""
+        row = await self._run(lambda: self._database.get(tables.ReservationRow, number))
+        found: Reservation = _from_row(Reservation, row)
+        return found
+
     async def save(self, state: State, mail: Mail, before: Mail) -> None:
         """Commit what these drafts changed. Raises StorageError, and then nothing is saved."""
         drafts: dict[str, Table[Any]] = state.named() | mail.named()
@@ -57,10 +68,13 @@ class Store:
             if changes:
                 rows = [_to_row(record, model) for record in changes.values() if record]
                 batches.append((model, rows, [key for key, record in changes.items() if record is None]))
-        if batches and self._database.durable:
-            await asyncio.get_running_loop().run_in_executor(self._thread, self._database.commit, batches)
-        elif batches:
-            self._database.commit(batches)  # with no wait for the disk, the thread would cost more than it saves
+        if batches:
+            await self._run(lambda: self._database.commit(batches))
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        if not self._database.durable:
+            return work()  # with no wait for the disk, the thread would cost more than it saves
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
 from bot.core.clock import DAY
+from bot.core.hearing import note_uptime
 from bot.core.liveness import forget_liveness
 from bot.core.people import link_accounts
 from bot.core.policy import Policy
@@ -14,6 +16,7 @@ from bot.core.state import Turn
 from bot.engine.agenda import Agenda
 from bot.engine.mail import Desk, Message
 from bot.engine.store import Store
+from storage.database import StorageError
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]
@@ -39,6 +42,11 @@ class Writer:
 
     async def catch_up(self) -> None:
         await self.write(lambda desk: None)
+
+    async def note_uptime(self) -> None:
+        """So that the next start knows how long the bot was down. If this fails, people get more time, never less."""
+        with suppress(StorageError):
+            await self.write(lambda desk: note_uptime(desk.turn, self._started_at), catch_up=False)
 
     async def close(self) -> None:
         async with self._lock:

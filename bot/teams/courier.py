@@ -10,7 +10,7 @@ from bot.engine.mail import Message, Place
 from bot.teams.cards import Json, activity_for
 from bot.teams.connector import Connector, Gone, NotNow, Refused
 from bot.teams.doors import Door, Home
-from bot.teams.pacing import Pacer
+from bot.teams.pacing import Pacer, channel_of
 from bot.teams.timer import Timer
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,10 @@ class Courier:
                     targeted="only_for" in posted,
                 )
             return posted
-        if message.origin and "conversation" in message.origin:
+        place = message.origin or self._thread_for(message)
+        if place and "conversation" in place:
             try:
-                return await self._send(message.origin, activity)
+                return await self._send(place, activity)
             except (Refused, Gone) as error:
                 log.warning("Could not answer where the question was asked: %s", error)
         home = self._door.home
@@ -64,6 +65,17 @@ class Courier:
             log.warning("A DM was refused, so it goes to the channel for that person's eyes only: %s", error)
             await self._engine.remember(dm_address(person.id), None)
         return await self._send(channel | {"only_for": person.address}, activity)
+
+    def _thread_for(self, message: Message) -> Place | None:
+        """What the channel is told of a reservation goes under its card."""
+        siblings = self._engine.mail.messages.tagged(message.topic or "") if message.to == CHANNEL else ()
+        card = next((other.posted for other in siblings if other.kind == "announced"), None)
+        if not card:
+            return None
+        thread = card["conversation"]
+        if thread == channel_of(thread):
+            thread += f";messageid={card['activity']}"
+        return {"service_url": card["service_url"], "conversation": thread}
 
     async def _dm_with(self, home: Home, person: str, address: str) -> Place:
         conversation = self._engine.recall(dm_address(person))

@@ -5,8 +5,8 @@ import pytest
 from bot.chat.commands import Ask, perform
 from bot.chat.grammar import is_plain_word
 from bot.chat.text import Misread, is_for_the_bot
-from bot.core.booking import Change
 from bot.core.clock import HOUR, MINUTE
+from bot.core.placing import Change
 from tests.chat.typist import refusal, turn, typed
 from tests.support.lab import moment
 

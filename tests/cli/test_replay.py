@@ -35,8 +35,8 @@ def test_json_output_has_each_new_message_and_then_the_state(replay):
     *messages, state = map(json.loads, replay(STORY, "--json").stdout.splitlines())
     assert [(m["at"][11:16], m["kind"], m["to"], m["mentions"]) for m in messages] == [
         ("09:00", "announced", "channel", ["alice"]),
-        ("09:00", "approval_request", "admin", []),
         ("09:00", "announced", "channel", ["carol"]),
+        ("09:00", "approval_request", "admin", []),
         ("09:02", "over_limit", "bob", []),
         ("09:06", "node_down", "admin", []),
         ("10:00", "free", "Dave", []),

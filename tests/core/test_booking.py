@@ -1,7 +1,5 @@
 """Changing, approving and listing reservations."""
 
-from tests.support.lab import moment
-
 
 def test_a_card_follows_its_reservation_to_the_end(lab):
     lab.alice.says("/reserve 3 gpus 2h at 1pm for ICML")
@@ -10,8 +8,10 @@ def test_a_card_follows_its_reservation_to_the_end(lab):
     assert "Mon 11 Jan 13:00–15:00 CST" in card.text
     lab.at("13:00")
     lab.alice.reads("starting", at="13:00")
-    assert card.commands == ["/release R1"]
+    assert card.commands == ["/release R1", "/object R1"]
+    lab.alice.runs("olvi-1", range(3))
     lab.at("15:00")
+    lab.alice.reads("ending", at="14:30")
     assert ("Ended" in card.text, card.commands, lab.channel) == (True, [], [card])
 
 
@@ -38,10 +38,12 @@ def test_only_the_owner_or_an_admin_changes_a_reservation(lab):
 def test_cancelling_an_active_reservation_ends_it_now_and_only_once(lab):
     lab.alice.says("/reserve 1 gpu 3h")
     lab.alice.reads("starting")
+    lab.alice.runs("olvi-1", [0])
     lab.at("09:45")
     lab.alice.says("/cancel")
     lab.at("10:00")
-    assert "already over" in lab.alice.says("/cancel R1").text
+    again = lab.alice.says("/cancel R1").text
+    assert ("already over" in again, "Released by alice" in again) == (True, True)
     assert "There is no R2" in lab.alice.says("/cancel R2").text
     assert (lab.status("R1"), lab.slot("R1")) == ("ended", "olvi-1 mon 09:00 to mon 09:45")
 
@@ -141,6 +143,5 @@ def test_mine_and_schedule_list_in_order_of_start(lab):
 
 def test_a_reservation_that_passed_during_downtime_is_not_announced_as_starting(lab):
     lab.alice.says("/reserve 1 gpu 1h at 2pm")
-    lab.sandbox._jumped += moment("18:00") - lab.now
-    lab.restart()
+    lab.restart(down_for="9h")
     assert lab.status("R1") == "ended"

@@ -20,7 +20,9 @@ def random_step(lab, rng, jobs, restarts=True):
             length = rng.choice(["5m", "10m", "45m", "2h", "6h"])
             answer = member.says(f"/reserve {rng.randint(1, 4)} gpus {length} {rng.choice(['', node])} {start}")
             if answer.kind == "refused":
-                assert member.says(rng.choice(answer.commands)).kind == "booked", answer.text
+                assert (
+                    member.says(rng.choice([b.command for b in answer.view.buttons if not b.asks])).kind == "booked"
+                ), answer.text
         case "change":
             lab.admin.says(rng.choice([f"/cancel {key}", f"/move {key} {node}", f"/move {key} in 90m"]))
         case "run":

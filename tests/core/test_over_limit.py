@@ -60,6 +60,7 @@ def test_asking_the_admin_raises_the_allowance_while_the_reservation_lasts(lab):
     lab.admin.presses(lab.admin.reads("approval_request"), "Approve")
     lab.alice.reads("decided"), lab.alice.reads("starting")
     lab.at("12:00")
+    lab.alice.reads("ending", at="11:35")
     assert "within the limit" in dm.text
     lab.at("12:30")
     lab.alice.reads("over_limit", at="12:05")

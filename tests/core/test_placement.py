@@ -49,7 +49,8 @@ def test_start_now_is_offered_when_it_fits_and_is_labelled(lab):
 def test_start_now_is_not_offered_over_running_jobs(lab):
     lab.bob.runs("olvi-1", range(4))
     lab.alice.says("/reserve 4 gpus 6h olvi-1")
-    assert lab.channel[0].commands == ["/cancel R1"]
+    assert lab.channel[0].commands == ["/cancel R1", "/object R1"]
+    lab.bob.reads("heads_up")
     assert "Depends on running jobs" in lab.channel[0].text
 
 
@@ -184,6 +185,7 @@ def test_an_offer_behind_running_jobs_still_works_a_little_later(lab):
     no = lab.alice.says("/reserve 2 gpus 2h olvi-1 now")
     lab.wait("15m")
     assert lab.alice.says(no.commands[0]).kind == "booked"
+    lab.carol.reads("heads_up")
 
 
 def test_with_no_notice_a_large_request_starts_at_once_even_at_night(make_lab):

@@ -128,6 +128,7 @@ def test_a_whole_node_with_approval_disturbs_nobody(lab):
     lab.ignore_unread()
     lab.alice.runs("olvi-1", range(8))
     lab.at("14:59")
+    lab.alice.reads("ending")
     assert lab.unread() == []
 
 

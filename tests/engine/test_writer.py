@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.chat.commands import Ask
+from bot.chat.actions import Ask
 from bot.engine.engine import Source
 from bot.engine.nodes import BadNodeName
 
@@ -51,6 +51,10 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     lab.run("visitor", "olvi-2", range(5))
     for text in ("/reserve 1 gpu 3h olvi-2 for né", "/reserve 6 gpus until 6pm", "/reserve 2 gpus 5h after 6pm"):
         lab.carol.says(text)
+    lab.dave.says("/reserve 4 gpus 6h olvi-1 tue 9am")
+    lab.erin.says("/reserve 4 gpus 6h olvi-1 after tue 6am by tue 2pm")
+    for text in ("/object R3 demo", "/watch 4 gpus", "/reserve 2 gpus 5m olvi-2", "/resize R6 1", "/extend R6 1h"):
+        lab.bob.says(text)
     lab.wait("15m")
     state, mail = lab.engine.store.load()
     live = lab.engine.state.named() | lab.engine.mail.named()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.chat.commands import Ask
+from bot.chat.actions import Ask
 from bot.chat.lengths import read_length
 from bot.chat.views import View
 from bot.cli.sandbox import OLVI_ZONE, Sandbox
@@ -121,8 +121,8 @@ class Lab:
         self.do(self.engine.report(node, report, steady=True))
         self.do(self.sandbox.deliver())
 
-    def restart(self):
-        self.do(self.sandbox.restart())
+    def restart(self, down_for="0m"):
+        self.do(self.sandbox.restart(read_length(down_for)))
 
     def reservations(self):
         return {reservation.key: reservation for reservation in self.engine.store.every_reservation()}

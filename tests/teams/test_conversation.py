@@ -1,6 +1,7 @@
 """Commands and clicks, over HTTP, from the fake Teams."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -56,7 +57,8 @@ async def test_a_zone_that_does_not_exist_gives_way_to_the_clusters(server, team
 
 async def test_a_button_edits_the_card_in_place_for_its_owner_only(server, teams):
     (card,) = await server.send(teams.post(server.alice, "/reserve 4 gpus 6h"))
-    assert await server.send(teams.click(server.bob, card, "Cancel")) == []
+    (no,) = await server.send(teams.click(server.bob, card, "Cancel"))
+    assert (no.targeted_to, "/object R1" in no.text) == (server.bob.id, True)
     assert ("Only they or an admin" in server.response["value"], card.edits) == (True, 0)
     assert await server.send(teams.click(server.alice, card, "Cancel")) == []
     assert (server.response["value"], card.edits) == ("R1 is cancelled.", 1)
@@ -72,8 +74,9 @@ async def test_an_old_client_can_press_buttons_too(server, teams):
 async def test_a_buttons_input_is_part_of_its_command(server, teams):
     sent = await server.send(teams.post(server.alice, "/reserve 6 gpus 6h"))
     (request,) = (message for message in sent if message.conversation == server.ada.dm_id)
+    assert '"id": "reply Deny"' in json.dumps(request.card)
     click = teams.click(server.ada, request, "Send")
-    click["value"]["action"]["data"][request.card["body"][-2]["actions"][1]["card"]["body"][0]["id"]] = "Too many"
+    click["value"]["action"]["data"]["reply Deny"] = "Too many"
     (dm,) = await server.send(click)
     assert (dm.conversation, "Too many" in dm.text) == (server.alice.dm_id, True)
 

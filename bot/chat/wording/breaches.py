@@ -69,7 +69,7 @@ def make_room(voice: Voice, node: Node) -> View:
     return view(
         f"Could you free a GPU on {node.name}?",
         "Someone who had reserved took the last spare GPU there, and yours was the newest job without a reservation.",
-        *_room_elsewhere(voice, node.name),
+        *room_elsewhere(voice, node.name),
         tone="warning",
     )
 
@@ -123,7 +123,7 @@ def _last_spare(voice: Voice, episode: Episode) -> tuple[str, list[Block | Butto
     return f"Your job took the last spare GPU on {episode.node}", [
         *_held(voice, episode),
         "The lab keeps a spare for quick tests. Please free one of yours if you can.",
-        *_room_elsewhere(voice, episode.node),
+        *room_elsewhere(voice, episode.node),
     ]
 
 
@@ -149,7 +149,7 @@ def _held(voice: Voice, episode: Episode) -> list[Fact]:
     return facts
 
 
-def _room_elsewhere(voice: Voice, crowded: str | None) -> list[Line | Button]:
+def room_elsewhere(voice: Voice, crowded: str | None) -> list[Line | Button]:
     others = [availability(voice.turn, node) for node in voice.turn.state.nodes if node.known and node.name != crowded]
     best = max(others, key=lambda other: other.available, default=None)
     if best is None or not best.available:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from bot.chat.views import Block, Fact, GpuState, GpuStrip, Line, View, view
+from bot.chat.views import Block, Button, Fact, GpuState, GpuStrip, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus, named_gpus, paste_line
 from bot.core.availability import Availability, available_until, headroom, next_opening
 from bot.core.model import Node
@@ -14,17 +14,22 @@ MOST_NODES = 4
 def free(voice: Voice, found: list[Availability], asker: str) -> View:
     if not found:
         return view("No nodes yet", "An admin adds one with: gpudibs node add NAME")
-    if len(found) == 1:
-        return view(
-            _headline(voice, found[0]), *_details(voice, found[0], asker), tone="good" if _usable(found[0]) else "plain"
-        )
     total = sum(map(_usable, found))
+    watch = None if total or not any(free.node.known for free in found) else _watch_button(found)
+    if len(found) == 1:
+        details = _details(voice, found[0], asker)
+        return view(_headline(voice, found[0]), *details, watch, tone="good" if total else "plain")
     shown = found if len(found) <= MOST_NODES else sorted(found, key=_usable, reverse=True)[:MOST_NODES]
     blocks: list[Block | None] = []
     for node in shown:
         blocks += [Line(_headline(voice, node), "heading"), *_details(voice, node, asker)]
     title = f"{gpus(total)} available" if total else "No GPUs known to be available"
-    return view(title, *blocks, and_more(len(found), MOST_NODES), tone="good" if total else "plain")
+    return view(title, *blocks, and_more(len(found), MOST_NODES), watch, tone="good" if total else "plain")
+
+
+def _watch_button(found: list[Availability]) -> Button:
+    command = f"/watch {found[0].node.name}" if len(found) == 1 else "/watch"
+    return Button("Tell me when", command, asks="How many? Such as 4 gpus")
 
 
 def _usable(node: Availability) -> int:

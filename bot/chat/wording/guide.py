@@ -1,18 +1,24 @@
 """Help, the rules and the welcome."""
 
+from itertools import starmap
+
 from bot.chat.lengths import show_length
-from bot.chat.views import Button, Fact, Line, View, view
+from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.voice import Voice, gpus
+from bot.core.upkeep import UNUSED_AFTER
 
 _NO_REPLY = Line("No reply, no booking. If I say nothing, mention me or send me a direct message.", "quiet")
 
 
-def help_page(commands: list[tuple[str, str]]) -> View:
+def help_page(groups: dict[str, list[tuple[str, str]]]) -> View:
+    blocks: list[Block] = []
+    for name, rows in groups.items():
+        blocks += Line(name, "heading"), *starmap(Fact, rows)
     return view(
         "What you can ask me",
-        *(Fact(example, summary) for example, summary in commands),
+        *blocks,
         Line("More ways to reserve", "heading"),
-        Line("/reserve 2 gpus 90 min now\n/reserve 4 gpus 6h tomorrow 9am for ICML\n/reserve 1 gpu 6pm-2am", "code"),
+        Line("/reserve 2 gpus 90 min now\n/reserve 1 gpu 6pm-2am\n/reserve 4 gpus 8h by fri 5pm for ICML", "code"),
         _NO_REPLY,
     )
 
@@ -38,6 +44,12 @@ def rules(voice: Voice) -> View:
             f"Up to {show_length(policy.max_length)} long and {show_length(policy.horizon)} ahead, "
             f"and {policy.max_booked:g} GPU-hours in all. Running without a reservation is allowed.",
         ),
+        Fact(
+            "Clashes",
+            "Anyone may object to a reservation, and a deadline may ask others to start later. "
+            f"People get {show_length(policy.answer_within)} to answer, and an admin has the last word.",
+        ),
+        Fact("No-shows", f"A reservation unused for {show_length(UNUSED_AFTER)} gets a warning, and is then released."),
         Fact(
             "Breaches",
             "You get one private message, then one reminder. After that the admins hear. I never stop a job.",

@@ -1,11 +1,17 @@
 """The answers to /mine and /schedule."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from heapq import nsmallest
 
-from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.wording.reservations import not_linked, what, when
+from bot.chat.views import Block, Fact, Line, View, view
+from bot.chat.wording.claims import awaited
+from bot.chat.wording.objections import awaits_owner
+from bot.chat.wording.reservations import not_linked
+from bot.chat.wording.room import adopt_button
+from bot.chat.wording.summary import give_up_button, what, when
 from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus, paste_line
+from bot.chat.wording.watches import UNWATCH, wanted
 from bot.core.clock import FOREVER
 from bot.core.model import Reservation, Status
 from bot.core.usage import uses_of
@@ -21,30 +27,42 @@ def mine(voice: Voice, person: str) -> View:
         if reservation.indices:
             blocks.append(paste_line(state.nodes[reservation.placed.node], reservation.indices))
     blocks.append(and_more(len(everything)))
+    buttons = [replace(b, title=f"{b.title} {r.key}") for r in shown for b in [give_up_button(r)]]
     for node in state.nodes_held_by(person)[:MOST_ROWS]:
         if node.known and (held := [use.gpu for use in uses_of(voice.turn, person, node)]):
             blocks.append(Fact("Using", f"{named_gpus(held)} on {node.name}"))
+        if adopt := adopt_button(voice, person, node):
+            buttons.insert(0, replace(adopt, title=adopt.title.replace("mine", node.name)))
+    if watches := [watch for watch in state.watches.tagged(f"of {person}") if not watch.found_on][:MOST_ROWS]:
+        blocks += (Fact("Watching", f"for {wanted(watch)}, until {voice.at(watch.expires_at)}") for watch in watches)
+        buttons.insert(0, UNWATCH)
+    for claim, _ in state.open_claims():
+        if person in awaited(claim):
+            blocks.append(Fact("To answer", f"{claim.key}, {voice.name(claim.owner)}'s claim: /accept or /decline"))
     accounts = state.accounts_of(person)
     blocks += [Line(f"Your Unix account: {', '.join(accounts)}", "quiet")] if accounts else not_linked(voice).blocks
-    buttons = [
-        Button(f"{verb.title()} {reservation.key}", f"/{verb} {reservation.key}")
-        for reservation in shown[:MOST_BUTTONS]
-        for verb in ["release" if reservation.status is Status.ACTIVE else "cancel"]
-    ]
-    return view("Your reservations" if shown else "You have no reservations", *blocks, *buttons)
+    return view("Your reservations" if shown else "You have no reservations", *blocks, *buttons[:MOST_BUTTONS])
 
 
 def schedule(voice: Voice, node: str | None) -> View:
-    found = [r for r in voice.turn.state.reservations if node is None or (r.slot or r.request).node == node]
+    found = [r for r in voice.turn.state.reservations if node is None or (r.place or r.request).node == node]
     where = f" on {node}" if node else ""
     rows = (Fact(f"{r.key} {voice.name(r.owner)}", _row(voice, r)) for r in _soonest(found))
     return view(f"Reservations{where}" if found else f"Nothing is reserved{where}", *rows, and_more(len(found)))
 
 
 def _soonest(reservations: Iterable[Reservation]) -> list[Reservation]:
-    return nsmallest(MOST_ROWS, reservations, key=lambda r: (r.slot.start if r.slot else FOREVER, r.number))
+    return nsmallest(MOST_ROWS, reservations, key=lambda r: (r.place.start if r.place else FOREVER, r.number))
 
 
 def _row(voice: Voice, reservation: Reservation) -> str:
-    state = {Status.PENDING: "waiting for approval", Status.ACTIVE: "active"}.get(reservation.status)
-    return " · ".join(filter(None, [what(reservation), when(voice, reservation), state, reservation.request.note]))
+    request, waiting = reservation.request, "a claim" if reservation.claim else "waiting for approval"
+    parts = [
+        what(reservation),
+        when(voice, reservation),
+        {Status.PENDING: waiting, Status.ACTIVE: "active"}.get(reservation.status),
+        f"deadline {voice.at(request.deadline)}" if request.deadline else None,
+        "objected to" if awaits_owner(reservation) else None,
+        request.note,
+    ]
+    return " · ".join(filter(None, parts))

@@ -1,43 +1,84 @@
 """The view for each notice, and how a message keeps up with its topic until, or after, it is sent."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from bot.chat.views import Line, View, view
-from bot.chat.wording import breaches, reservations
+from bot.chat.wording import approvals, breaches, claims, objections, reservations, room, upkeep, watches
 from bot.chat.wording.voice import Voice
-from bot.core.model import Episode, Node, Reservation, Status
-from bot.core.notices import BookingNotice, BreachNotice, Notice
+from bot.core.model import Episode, Node, Reservation, Status, Watch
+from bot.core.notices import BookingKind, BookingNotice, BreachNotice, NodeNotice, Notice
 from bot.core.state import Turn
+from bot.core.watches import is_awaited, long_idle
 
-Topic = Reservation | Episode | Node
-EDITED_IN_PLACE = ("announced", "approval_request", "starting", "over_limit", "last_spare", "reminder", "escalation")
+Topic = Reservation | Episode | Node | Watch
 # The first kind says nothing new while a message of one of these kinds is still unsent.
-FOLLOWS_UP = {"reminder": ("over_limit", "last_spare"), "node_up": ("node_down",)}
+_FOLLOWS_UP = {"reminder": ("over_limit", "last_spare"), "node_up": ("node_down",)}
 
 
-def view_of(voice: Voice, notice: Notice) -> tuple[View, str | None]:
-    """The view, and the key of its topic."""
+@dataclass(frozen=True)
+class _Kind:
+    """A message about a reservation. Both functions also take its reader."""
+
+    draw: Callable[[Voice, Reservation, str], View]
+    holds: Callable[[Reservation, str], object] = lambda reservation, reader: reservation.live
+    edited: bool = False
+
+
+def _always(reservation: Reservation, reader: str) -> bool:
+    return True
+
+
+_KINDS: dict[BookingKind | str, _Kind] = {
+    "announced": _Kind(reservations.card, edited=True),
+    "mention": _Kind(reservations.mention, lambda r, _: claims.awaited(r) or objections.awaits_owner(r)),
+    "decided": _Kind(reservations.decided, lambda r, _: r.live or r.closed_by != r.owner),
+    "approval_request": _Kind(approvals.request, lambda r, _: r.status is Status.PENDING, edited=True),
+    "approval_moved": _Kind(approvals.approval_moved),
+    "dispute": _Kind(approvals.dispute, lambda r, _: approvals.is_disputed(r), edited=True),
+    "objection": _Kind(objections.to_owner, lambda r, _: objections.awaits_owner(r), edited=True),
+    "objection_answered": _Kind(objections.answered, objections.is_answered),
+    "upheld": _Kind(objections.upheld),
+    "deadline_conflict": _Kind(claims.conflict, lambda r, reader: reader in claims.awaited(r), edited=True),
+    "granted": _Kind(claims.granted),
+    "claim_failed": _Kind(claims.failed, _always),
+    "moved": _Kind(claims.moved, _always),
+    "heads_up": _Kind(room.heads_up, lambda r, reader: r.live and reader in r.room.warned, edited=True),
+    "make_room": _Kind(room.make_room, room.is_in_the_way, edited=True),
+    "blocked": _Kind(room.blocked, lambda r, _: r.live and not r.start_told, edited=True),
+    "starting": _Kind(room.starting, edited=True),
+    "unused": _Kind(upkeep.unused, lambda r, _: r.live and r.upkeep.warning != "none", edited=True),
+    "released": _Kind(upkeep.released, _always),
+    "underused": _Kind(upkeep.underused),
+    "ending": _Kind(upkeep.ending, upkeep.is_ending, edited=True),
+}
+_EDITED_BOOKINGS = {name for name, kind in _KINDS.items() if kind.edited}
+EDITED_IN_PLACE = _EDITED_BOOKINGS | {"over_limit", "last_spare", "reminder", "escalation"}
+
+
+def topic_of(notice: Notice) -> Topic:
     if isinstance(notice, BookingNotice):
-        topic: Topic = notice.reservation
-    elif not isinstance(notice, BreachNotice):
-        topic = notice.node
-    elif notice.kind == "contested":
-        return breaches.contested(voice, notice.episode, notice.words), None
-    else:
-        topic = notice.episode
-    return current_view(voice, notice.kind, topic), topic.key
+        return notice.reservation
+    if isinstance(notice, BreachNotice):
+        return notice.episode
+    return notice.node if isinstance(notice, NodeNotice) else notice.watch
 
 
-def current_view(voice: Voice, kind: str, topic: Topic) -> View:
+def repeats(kind: str) -> tuple[str, ...]:
+    """The kinds of message that make a new one of this kind needless, for as long as they are unsent."""
+    return _FOLLOWS_UP.get(kind, (kind,) if kind in _EDITED_BOOKINGS else ())
+
+
+def current_view(voice: Voice, kind: str, topic: Topic, reader: str) -> View:
     if isinstance(topic, Reservation):
-        return {
-            "announced": reservations.card,
-            "approval_request": reservations.approval_request,
-            "decided": reservations.decided,
-            "starting": reservations.starting,
-        }[kind](voice, topic)
+        return _KINDS[kind].draw(voice, topic, reader)
+    if isinstance(topic, Watch):
+        return watches.available(voice, topic)
     if isinstance(topic, Node):
+        if kind == "idle":
+            return watches.idle(voice, topic, reader)
         draw = {"make_room": breaches.make_room, "no_spare": breaches.no_spare, "node_down": _node_down}
         return draw.get(kind, _node_up)(voice, topic)
     if kind == "escalation":
@@ -45,19 +86,23 @@ def current_view(voice: Voice, kind: str, topic: Topic) -> View:
     return breaches.breach(voice, topic, reminder=kind == "reminder")
 
 
-def worth_sending(turn: Turn, kind: str, written_at: datetime, topic: Topic) -> Literal["yes", "not now", "never"]:
+def worth_sending(
+    turn: Turn, kind: str, written_at: datetime, topic: Topic, reader: str
+) -> Literal["yes", "not now", "never"]:
     """For a message that has not been sent so far."""
     if isinstance(topic, Episode):
         return "not now" if topic.on_hold or topic.absent_since else "yes"
     if isinstance(topic, Reservation):
-        if kind == "approval_request":
-            holds = topic.status is Status.PENDING
-        else:
-            holds = topic.live or (kind == "decided" and topic.closed_by != topic.owner)
-        return "yes" if holds else "never"
+        return "yes" if _KINDS[kind].holds(topic, reader) else "never"
+    if isinstance(topic, Watch):
+        return "yes" if topic.live and topic.found_on else "never"
     if kind in ("node_down", "node_up"):
         return "yes" if topic.reported_down == (kind == "node_down") else "never"
-    if not topic.shortage or topic.shortage.kind != kind or topic.shortage.since > written_at:
+    if kind == "idle":
+        holds = bool(long_idle(turn, topic, reader)) and is_awaited(turn, topic, reader)
+    else:
+        holds = topic.shortage is not None and topic.shortage.kind == kind and topic.shortage.since <= written_at
+    if not holds:
         return "never"
     return "yes" if topic.known and not turn.state.lab.paused else "not now"
 

@@ -5,18 +5,50 @@ from dataclasses import replace
 from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
-from bot.chat.wording.reservations import in_the_way, what, when
+from bot.chat.wording import claims, no_room
+from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
 from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
 from bot.core import refusals as no
-from bot.core.clock import floor_minute
-from bot.core.model import Request, Slot, Status
-from bot.core.planner import given_start
+from bot.core.model import Request, Reservation, Status
 
-_SCHEDULE = Button("See the schedule", "/schedule")
+_WHY: dict[no.Why, str] = {
+    "not placed": "{key} is not booked yet.",
+    "not pending": "{key} is not waiting for approval.",
+    "started": "{key} has already started.",
+    "not near": "{key} doesn't start for hours yet, so there is nothing to put off.",
+    "same place": "{key} is there already.",
+    "same size": "{key} is that size already.",
+    "not later": "{key} already lasts until then.",
+    "too long": "A reservation may last {max_length} at most.",
+    "past deadline": "{key} would miss its deadline that way.",
+    "needs approval": "That much needs an admin. Please ask {admins}, who can resize {key} for you.",
+    "own reservation": "{key} is your own, so you can change it yourself.",
+    "objected already": "You've already objected to {key}.",
+    "objected enough": "You've objected to {key} several times now. Please talk to {owner} or {admins}.",
+    "no objection": "You have no open objection to {key}.",
+    "nothing to answer": "No objection to {key} is waiting for your answer.",
+    "escalated already": "Your objection to {key} has already gone to the admins.",
+    "no claim": "{key} is not an open claim, so there is nothing to answer.",
+    "not asked": "{key} moves nothing of yours, so it isn't yours to answer.",
+    "answered already": "I already have that answer from you.",
+    "plan changed": "{key}'s plan has changed since then. Please look again.",
+    "plan is whole": "A claim is approved or denied as a whole.",
+}
 
 
 def refused(voice: Voice, error: no.Refusal | Misread) -> View:
     return replace(_explained(voice, error), tone="warning")
+
+
+def too_late(voice: Voice, reservation: Reservation) -> View:
+    """For a command about a reservation that is over."""
+    return replace(is_over(voice, reservation), title=f"{reservation.key} is already over", tone="warning")
+
+
+def outdated(current: View) -> View:
+    """For a button that its card no longer has."""
+    title = "That card has changed, so I've done nothing"
+    return view(title, Line(current.title, "heading"), *current.blocks, *current.buttons, tone="warning")
 
 
 def too_fast(most: int) -> View:
@@ -41,7 +73,16 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             buttons = [Button(_label(fix), fix) for fix in error.fixes[:MOST_BUTTONS]] or [Button("Help", "/help")]
             return view(error.cause, Line("Nothing has changed.", "quiet"), *buttons)
         case no.NoRoom():
-            return _no_room(voice, error)
+            return no_room.no_room(voice, error)
+        case no.CannotExtend():
+            return no_room.cannot_extend(voice, error)
+        case no.DeadlineMissed():
+            return claims.deadline_missed(voice, error)
+        case no.NeverAvailable(node, most):
+            fewer = Button(f"Watch for {most}", f"/watch {gpus(most).lower()} {node or ''}".strip()) if most else None
+            return view(f"A long job can have {gpus(most)} at most on {node or 'any one node'}.", fewer)
+        case no.NoWatch():
+            return view("I'm not watching anything for you.")
         case no.NoSuchGpus(request, most):
             return _no_such_gpus(voice, request, most)
         case no.TooLong(request):
@@ -55,26 +96,15 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return view(f"A reservation may last {show_length(longest)} at most.", shorter)
         case no.AlreadyBooked(earlier):
             return view(f"You've already booked {earlier.key} from this card.")
-        case no.NoSuchReservation(key, over):
-            return view(
-                f"{key} is already over or cancelled." if over else f"There is no {key}.", Button("See mine", "/mine")
-            )
+        case no.NoSuchReservation(key):
+            return view(f"There is no {key}.", Button("See mine", "/mine"))
         case no.NotYours(other):
-            return view(f"{other.key} is {voice.name(other.owner)}'s. Only they or an admin can change it.")
+            cause = f"{other.key} is {voice.name(other.owner)}'s. Only they or an admin can change it."
+            return view(cause, object_button(other))
         case no.WhichOne(verb, choices):
-            rows = (Fact(r.key, f"{what(r)} · {when(voice, r)}") for r in choices[:MOST_BUTTONS])
-            if verb == "move" and choices:
-                return view("Which one? Put its id after /move.", *rows)
-            buttons = [Button(f"{verb.title()} {r.key}", f"/{verb} {r.key}") for r in choices[:MOST_BUTTONS]]
-            return view("Which one?" if choices else f"There is nothing for you to {verb}.", *rows, *buttons)
-        case no.WrongStatus(verb, reservation):
-            if verb != "move":
-                return view(f"{reservation.key} is not waiting for approval: it is {reservation.status}.")
-            if reservation.status is Status.ACTIVE:
-                return view(f"{reservation.key} has already started.", Button("Release", f"/release {reservation.key}"))
-            return view(
-                f"{reservation.key} is still waiting for approval.", Button("Cancel", f"/cancel {reservation.key}")
-            )
+            return _which_one(voice, verb, choices)
+        case no.DoesNotApply(why, reservation):
+            return _does_not_apply(voice, why, reservation)
         case no.NoBreach(verb, any_open):
             if not any_open:
                 return view(
@@ -100,33 +130,35 @@ def _no_such_gpus(voice: Voice, request: Request, most: int) -> View:
     return view(f"{request.node or 'The largest node'} has {gpus(most)}, and a reservation is on one node.", fewer)
 
 
-def _no_room(voice: Voice, error: no.NoRoom) -> View:
-    request = error.request
-    start = given_start(voice.turn, request)
-    asked = voice.span(start, floor_minute(start) + request.length) if start else show_length(request.length)
-    reasons = in_the_way(voice, error.obstacles)
-    by_limits_alone = error.obstacles.too_far or error.obstacles.own_limit or error.obstacles.stale
-    keeps_spare = any(voice.turn.spare_on(node) for node in voice.turn.state.nodes if request.node in (None, node.name))
-    short_job = voice.turn.policy.short_job
+def _which_one(voice: Voice, verb: no.Verb, choices: list[Reservation]) -> View:
+    if not choices:
+        return view(f"There is nothing for you to {'object to' if verb == 'object' else verb}.")
+    rows = [in_brief(voice, reservation) for reservation in choices[:MOST_BUTTONS]]
+    if verb in ("move", "resize", "extend"):
+        return view(f"Which one? Put its id after /{verb}.", *rows)
+    asks = "Why?" if verb in ("object", "keep", "decline", "deny") else None
+    buttons = [Button(f"{verb.title()} {r.key}", f"/{verb} {r.key}", asks) for r in choices[:MOST_BUTTONS]]
+    return view("Which one?" if len(choices) > 1 else f"Do you mean the claim {choices[0].key}?", *rows, *buttons)
+
+
+def _does_not_apply(voice: Voice, why: no.Why, reservation: Reservation) -> View:
+    """With how it stands now, since the command often comes from an old card."""
+    key, owner, longest = reservation.key, voice.name(reservation.owner), show_length(voice.turn.policy.max_length)
+    buttons = {
+        "not placed": [give_up_button(reservation)],
+        "started": [give_up_button(reservation)],
+        "past deadline": [give_up_button(reservation)],
+        "objected already": [Button("Escalate", f"/escalate {key}"), Button("Withdraw", f"/withdraw {key}")],
+        "no objection": [object_button(reservation)],
+        "plan changed": claims.answer_buttons(reservation),
+        "plan is whole": [Button("Approve the claim", f"/approve {key}")],
+    }
+    is_overruled = why == "objected already" and all(not o.is_open or o.escalated for o in reservation.objections)
     return view(
-        f"No room for {gpus(request.gpus)}" + (f" on {request.node}" if request.node else ""),
-        f"{asked}. " + (f"{error.subject.key} stays as it was." if error.subject else "Nothing is booked."),
-        *reasons,
-        Line(f"A job longer than {show_length(short_job)} also leaves the spare idle.", "quiet")
-        if keeps_spare and request.length > short_job and not by_limits_alone
-        else None,
-        *([_offer(voice, error, slot) for slot in error.offers] or [_SCHEDULE]),
+        _WHY[why].format(key=key, owner=owner, admins=voice.admins(), max_length=longest),
+        in_brief(voice, reservation),
+        *purpose(voice, reservation),
+        Fact("Status", status(voice, reservation)),
+        *(claims.plan(voice, reservation) if reservation.status is Status.PENDING else ()),
+        *([] if is_overruled else buttons.get(why, [])),
     )
-
-
-def _offer(voice: Voice, error: no.NoRoom, slot: Slot) -> Button:
-    count = gpus(slot.gpus)
-    title = f"{slot.node}, {'now' if slot.start <= voice.turn.now else voice.at(slot.start)}"
-    title = title if slot.gpus == error.request.gpus else f"{count} on {title}"
-    if error.subject is None:
-        length = slot.end - floor_minute(slot.start)
-        return Button(
-            title, voice.typed_request(Request(slot.gpus, length, slot.node, slot.start, note=error.request.note))
-        )
-    resized = f" {count.lower()}" if error.verb == "approve" else ""
-    return Button(title, f"/{error.verb} {error.subject.key}{resized} {voice.typed_slot(slot)}")

@@ -104,6 +104,7 @@ class Voice:
             request.node,
             self.typed_start(start) if start else None,
             f"after {self.typed_start(request.after)}" if request.after else None,
+            f"by {self.typed_start(request.deadline)}" if request.deadline else None,
             f'for "{request.note}"' if request.note else None,
         ]
         return " ".join(filter(None, parts))

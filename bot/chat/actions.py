@@ -1,0 +1,180 @@
+"""What each command does: read its arguments, ask the rules, and word the answer."""
+
+import re
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from bot.chat.arguments import Arguments
+from bot.chat.grammar import normal
+from bot.chat.text import Misread
+from bot.chat.views import View
+from bot.chat.wording import breaches as breach_words
+from bot.chat.wording import claims as claim_words
+from bot.chat.wording import free as free_words
+from bot.chat.wording import guide, lists, reservations
+from bot.chat.wording import objections as objection_words
+from bot.chat.wording import upkeep as upkeep_words
+from bot.chat.wording import watches as watch_words
+from bot.chat.wording.voice import Voice
+from bot.core import booking, breaches, changes, claims, episodes, objections, upkeep, watches
+from bot.core.availability import availability
+from bot.core.model import Reservation
+from bot.core.placing import Change
+from bot.core.state import Turn
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Something that a person typed, or a button that they pressed on `card`."""
+
+    person: str
+    text: str
+    zone: ZoneInfo | None = None
+    card: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str
+    view: View
+    data: dict[str, object] | None = None  # the same answer, for programs
+    topic: str | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    turn: Turn
+    ask: Ask
+    args: Arguments
+    voice: Voice
+
+
+def free(call: Call) -> Answer:
+    state, name = call.turn.state, call.args.node()
+    found = [availability(call.turn, node) for node in ([state.nodes[name]] if name else state.nodes_in_order())]
+    nodes = {
+        f.node.name: {"idle": f.idle if f.node.known else None, "available": f.available if f.node.known else None}
+        for f in found
+    }
+    return Answer("free", free_words.free(call.voice, found, call.ask.person), {"nodes": nodes})
+
+
+def reserve(call: Call) -> Answer:
+    made = booking.reserve(call.turn, call.ask.person, call.args.request(), call.ask.card)
+    return Answer("booked", reservations.booked(call.voice, made), topic=made.key)
+
+
+def ask(call: Call) -> Answer:
+    made = booking.ask_for_more(call.turn, call.ask.person, call.args.length())
+    return Answer("asked", reservations.asked(call.voice, made))
+
+
+def move(call: Call) -> Answer:
+    key, change = call.args.change(with_count=False)
+    if change == Change():
+        raise Misread("To when, or to which node? For example: /move R1 4pm, or /move R1 now.")
+    return _changed(call, changes.move(call.turn, call.ask.person, key, change))
+
+
+def resize(call: Call) -> Answer:
+    return _changed(call, changes.resize(call.turn, call.ask.person, *call.args.size()))
+
+
+def extend(call: Call) -> Answer:
+    return _changed(call, changes.extend(call.turn, call.ask.person, *call.args.extension()))
+
+
+def cancel(call: Call) -> Answer:
+    return _changed(call, changes.close(call.turn, "cancel", call.ask.person, call.args.key()))
+
+
+def release(call: Call) -> Answer:
+    return _changed(call, changes.close(call.turn, "release", call.ask.person, call.args.key()))
+
+
+def approve(call: Call) -> Answer:
+    return _changed(call, booking.approve(call.turn, call.ask.person, *call.args.change(with_count=True)))
+
+
+def deny(call: Call) -> Answer:
+    return _changed(call, booking.deny(call.turn, call.ask.person, *call.args.key_and_words()))
+
+
+def _changed(call: Call, reservation: Reservation) -> Answer:
+    return Answer("changed", reservations.changed(call.voice, reservation), topic=reservation.key)
+
+
+def object_to(call: Call) -> Answer:
+    reservation = objections.object_to(call.turn, call.ask.person, *call.args.key_and_words())
+    return Answer("noted", objection_words.objected(call.voice, reservation), topic=reservation.key)
+
+
+def keep(call: Call) -> Answer:
+    return Answer(
+        "noted", objection_words.kept(objections.keep(call.turn, call.ask.person, *call.args.key_and_words()))
+    )
+
+
+def withdraw(call: Call) -> Answer:
+    return Answer("noted", objection_words.withdrawn(objections.withdraw(call.turn, call.ask.person, call.args.key())))
+
+
+def escalate(call: Call) -> Answer:
+    reservation = objections.escalate(call.turn, call.ask.person, call.args.key())
+    return Answer("noted", objection_words.escalated(call.voice, reservation))
+
+
+def accept(call: Call) -> Answer:
+    key, words = call.args.key_and_words()
+    plan = re.fullmatch(r"plan (\d{1,9})", normal(words))
+    reservation = claims.accept(call.turn, call.ask.person, key if plan else call.args.key(), plan and int(plan[1]))
+    return Answer("noted", claim_words.answer_noted(call.voice, reservation))
+
+
+def decline(call: Call) -> Answer:
+    reservation = claims.decline(call.turn, call.ask.person, *call.args.key_and_words())
+    return Answer("noted", claim_words.answer_noted(call.voice, reservation))
+
+
+def watch(call: Call) -> Answer:
+    return Answer(
+        "watching", watch_words.watching(call.voice, watches.watch(call.turn, call.ask.person, *call.args.wanted()))
+    )
+
+
+def unwatch(call: Call) -> Answer:
+    call.args.nothing()
+    watches.unwatch(call.turn, call.ask.person)
+    return Answer("noted", watch_words.unwatched())
+
+
+def mine(call: Call) -> Answer:
+    call.args.nothing()
+    return Answer("mine", lists.mine(call.voice, call.ask.person))
+
+
+def schedule(call: Call) -> Answer:
+    return Answer("schedule", lists.schedule(call.voice, call.args.node()))
+
+
+def rules(call: Call) -> Answer:
+    call.args.nothing()
+    return Answer("rules", guide.rules(call.voice))
+
+
+def snooze(call: Call) -> Answer:
+    turn, person, key = call.turn, call.ask.person, call.args.key()
+    if key or (upkeep.warned(turn, person) and not episodes.snoozable(turn, person)):
+        return Answer("snoozed", upkeep_words.snoozed(call.voice, upkeep.snooze(turn, person, key)))
+    return Answer("snoozed", breach_words.snoozed(call.voice, episodes.snooze(turn, person)))
+
+
+def wrong(call: Call) -> Answer:
+    episodes.contest(call.turn, call.ask.person, call.args.words())
+    return Answer("noted", breach_words.passed_on(call.voice))
+
+
+def pause(call: Call) -> Answer:
+    call.args.nothing()
+    breaches.set_paused(call.turn, call.ask.person, paused=call.args.verb == "pause")
+    return Answer("mode", breach_words.mode(call.voice))

@@ -1,0 +1,58 @@
+"""Messages to those who wait for GPUs, and on their behalf."""
+
+from dataclasses import replace
+
+from bot.chat.views import Button, Line, View, view
+from bot.chat.wording.voice import Voice, gpus, named_gpus
+from bot.core.availability import availability, available_until
+from bot.core.model import Node, Watch
+from bot.core.watches import long_idle
+
+UNWATCH = Button("Stop watching", "/unwatch")
+
+
+def wanted(watch: Watch) -> str:
+    return f"{gpus(watch.gpus)} on {watch.node or 'any node'}"
+
+
+def watching(voice: Voice, watch: Watch) -> View:
+    if watch.found_on:
+        return available(voice, watch)
+    state = voice.turn.state
+    ahead = sum(w.place < watch.place for w in (state.watches_on(watch.node) if watch.node else state.watches))
+    return view(
+        f"Watching for {wanted(watch)}",
+        f"I'll send you one message when there is room, up to {voice.at(watch.expires_at)}.",
+        Line(f"{ahead} other {'watch is' if ahead == 1 else 'watches are'} ahead of yours.", "quiet")
+        if ahead
+        else None,
+        UNWATCH,
+        tone="good",
+    )
+
+
+def unwatched() -> View:
+    return view("I've stopped watching for you.")
+
+
+def available(voice: Voice, watch: Watch) -> View:
+    node = voice.turn.state.nodes[watch.found_on or ""]
+    until = available_until(voice.turn, replace(availability(voice.turn, node), available=watch.gpus))
+    return view(
+        f"{gpus(watch.gpus)} {'is' if watch.gpus == 1 else 'are'} available on {node.name}",
+        f"Until {voice.at(until)}, when a reservation starts." if until else "No reservation is in the way.",
+        Line("Nothing is held for you until you reserve.", "quiet"),
+        Button("Reserve", f"/reserve {gpus(watch.gpus).lower()} {node.name} now", asks="For how long? Such as 6h"),
+        tone="good",
+    )
+
+
+def idle(voice: Voice, node: Node, reader: str) -> View:
+    uses = long_idle(voice.turn, node, reader)
+    since = max(use.idle_since or voice.turn.now for use in uses)
+    return view(
+        f"Do you still need {named_gpus([use.gpu for use in uses])} on {node.name}?",
+        f"I've seen no computing there since {voice.at(since)}, and someone is waiting for this node. "
+        "If that is a forgotten notebook or shell, closing it would help.",
+        Line("If you do need it, just carry on. I won't ask again.", "quiet"),
+    )

@@ -1,0 +1,101 @@
+"""Putting a reservation into a slot, with all that follows from that."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bot.core import planner, room
+from bot.core.capacity import Need, outlasts_jobs
+from bot.core.clock import HOUR, floor_minute
+from bot.core.model import Request, Reservation, Room, Slot, Status
+from bot.core.policy import Policy
+from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
+from bot.core.state import Turn
+
+
+@dataclass(frozen=True)
+class Change:
+    """What is to differ from a reservation, or from a request that waits for approval."""
+
+    gpus: int | None = None
+    node: str | None = None
+    start: datetime | None = None
+    at_once: bool = False
+    length: timedelta | None = None
+
+    def applied_to(self, request: Request) -> Request:
+        request = replace(request, gpus=self.gpus or request.gpus, node=self.node or request.node)
+        if self.length:
+            request = replace(request, length=self.length, until=None)
+        if self.start:
+            return replace(request, start=self.start, at_once=False, until=None, after=None)
+        return replace(request, start=None, at_once=True, after=None) if self.at_once else request
+
+
+def need_of(turn: Turn, reservation: Reservation, request: Request) -> Need:
+    length = request.until - floor_minute(turn.now) if request.until else request.length
+    approved, lifted = reservation.approved_by is not None, frozenset([reservation.key])
+    return Need(reservation.owner, request.gpus, length, approved, reservation.request.extra, lifted)
+
+
+def as_it_stands(reservation: Reservation) -> Request:
+    slot, asked = reservation.placed, reservation.request
+    length = slot.end - floor_minute(slot.start)
+    return Request(slot.gpus, length, slot.node, slot.start, deadline=asked.deadline, note=asked.note)
+
+
+def hours_left(turn: Turn, owner: str, apart_from: Reservation) -> float:
+    """How many more GPU-hours this person may book without asking."""
+    others = (r for r in turn.state.reservations_of(owner) if r.number != apart_from.number)
+    slots = filter(None, (r.place for r in others))
+    return turn.policy.max_booked - sum(slot.gpus * (slot.end - max(slot.start, turn.now)) / HOUR for slot in slots)
+
+
+def needs_approval(turn: Turn, reservation: Reservation, gpus: int, length: timedelta) -> bool:
+    too_many = reservation.request.extra or gpus > turn.policy.max_gpus
+    return too_many or gpus * length / HOUR > hours_left(turn, reservation.owner, reservation)
+
+
+def is_too_late(turn: Turn, request: Request) -> bool:
+    """Whether it would miss its deadline even with the whole cluster to itself."""
+    end = floor_minute(planner.soonest_start(turn, request)) + request.length
+    return request.deadline is not None and end > request.deadline
+
+
+def is_short_notice(policy: Policy, slot: Slot, announced_at: datetime) -> bool:
+    return policy.is_large(slot.gpus, slot.length) and slot.start < policy.notice_from(floor_minute(announced_at))
+
+
+def obstacles_to(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Obstacles:
+    if request.deadline and not planner.given_start(turn, request):
+        return planner.obstacles(turn, need, request.node, planner.soonest_start(turn, request), request.deadline)
+    start = planner.earliest_start(turn, request, asked_at)
+    return planner.obstacles(turn, need, request.node, start, start + need.length)
+
+
+def slot_for(turn: Turn, verb: Verb, reservation: Reservation, request: Request) -> Slot:
+    """Raises a refusal that says what is in the way, and what would fit."""
+    if is_too_late(turn, request):
+        raise DoesNotApply("past deadline", reservation)
+    need, asked_at = need_of(turn, reservation, request), reservation.asked_at
+    if slot := planner.place(turn, need, request, asked_at):
+        return slot
+    offers = planner.offers(turn, need, request, asked_at, fewer_too=verb != "move")
+    subject = None if verb == "reserve" else reservation
+    raise NoRoom(verb, request, subject, obstacles_to(turn, need, request, asked_at), offers)
+
+
+def put_in(turn: Turn, reservation: Reservation, slot: Slot) -> Reservation:
+    """The slot is known to fit."""
+    old, policy = reservation.slot, turn.policy
+    if old is None or (old.node, old.start) != (slot.node, slot.start):
+        is_news = old and (slot.node != old.node or slot.start < old.start)
+        reservation = replace(
+            reservation,
+            status=Status.SCHEDULED,
+            short_notice=is_short_notice(policy, slot, turn.now if is_news else reservation.asked_at),
+            room=Room(warned=reservation.room.warned if old and old.node == slot.node else ()),
+        )
+    reservation = replace(reservation, slot=slot)
+    need = need_of(turn, reservation, as_it_stands(reservation))
+    reservation = turn.state.reservations.put(replace(reservation, depends_on_jobs=not outlasts_jobs(turn, need, slot)))
+    return room.give_heads_up(turn, reservation) if reservation.depends_on_jobs else reservation

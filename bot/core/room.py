@@ -1,0 +1,145 @@
+"""Getting a reservation its GPUs: which they are, and whose unreserved use is in the way."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+
+from bot.core.clock import FOREVER, MINUTE
+from bot.core.model import Node, Reservation, Status
+from bot.core.state import Turn
+from bot.core.usage import Use, idle_on, uses_on
+
+ASK_AHEAD = 30 * MINUTE
+
+
+def pick_gpus(turn: Turn, node: Node) -> None:
+    """Give each active reservation its indices: those its owner is using, then its earlier picks, then idle ones."""
+    active = turn.state.active_on(node.name)
+    if not active:
+        return
+    uses, idle = uses_on(turn, node), idle_on(node)
+    picks: dict[int, list[int]] = {}
+    for reservation in active:
+        own = [use for use in uses if use.holder == reservation.owner][: reservation.gpus]
+        uses = [use for use in uses if use not in own]
+        picks[reservation.number] = [use.gpu for use in own]
+    for earlier_picks_only in (True, False):
+        for reservation in active:
+            picked = picks[reservation.number]
+            choices = [index for index in idle if index in reservation.indices or not earlier_picks_only]
+            picked += choices[: reservation.gpus - len(picked)]
+            idle = [index for index in idle if index not in picked]
+    for reservation in active:
+        reservation = replace(reservation, indices=tuple(sorted(picks[reservation.number])))
+        if reservation.is_short:
+            reservation = _blocked(turn, reservation)
+        elif not reservation.start_told:
+            reservation = replace(reservation, start_told=True)
+            turn.tell("starting", reservation, reservation.owner)
+        turn.state.reservations.put(reservation)
+
+
+def tell_of_outage(turn: Turn, node: Node) -> None:
+    """No GPUs can be picked on a node that is down, and whoever is waiting for theirs should know."""
+    for reservation in turn.state.active_on(node.name) if node.reported_down else ():
+        turn.state.reservations.put(_blocked(turn, reservation))
+
+
+def _blocked(turn: Turn, reservation: Reservation) -> Reservation:
+    if reservation.start_told or reservation.room.blocked:
+        return reservation
+    turn.tell("blocked", reservation, reservation.owner)
+    return replace(reservation, room=replace(reservation.room, blocked=True))
+
+
+def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
+    """The unreserved use that has to end for this reservation to fit."""
+    slot, node, short_job = reservation.placed, turn.state.nodes[reservation.placed.node], turn.policy.short_job
+    since = max(slot.start, turn.now)
+    beside = [r for r in turn.state.reservations_on(node.name) if r.placed.start < slot.end and r.placed.end > since]
+    found: dict[Use, None] = {}
+    for moment in sorted({max(r.placed.start, since) for r in beside}) if node.known else ():
+        running = _running_at(beside, moment)
+        on_the_spare = sum(r.gpus for r in running if r.placed.length <= short_job)
+        spare = max(0, turn.spare_on(node) - on_the_spare) if slot.length > short_job else 0
+        found |= dict.fromkeys(_in_the_way(turn, node, running, spare, excused=reservation.owner))
+    return list(found)
+
+
+def give_heads_up(turn: Turn, reservation: Reservation) -> Reservation:
+    """Someone who has heard that their job must end by this start, or sooner, learns nothing from a second DM."""
+    slot = reservation.placed
+    sooner = (r.room for r in turn.state.reservations_on(slot.node) if r.placed.start <= slot.start)
+    know = {holder for room in sooner for holder in room.warned + room.asked_before + room.asked_after}
+    to = [holder for holder in _holders(booked_over(turn, reservation)) if holder not in know]
+    if to:
+        reservation = replace(reservation, room=replace(reservation.room, warned=(*reservation.room.warned, *to)))
+        turn.tell("heads_up", reservation, *to)
+    return turn.state.reservations.put(reservation)
+
+
+def ask_for_room(turn: Turn, node: Node) -> datetime:
+    """Ask those in the way of each reservation that is active or nearly so, and say when the next can be asked."""
+    state, grace, due = turn.state, turn.policy.limit_grace, FOREVER
+    soon = turn.now + ASK_AHEAD
+    near = [r for r in state.reservations_on(node.name) if r.slot and r.slot.start <= soon]
+    held = Counter(use.holder for use in uses_on(turn, node)) if near else Counter()
+    asked_now: set[str] = set()
+    # Last booked first, since it is the one that goes short.
+    for reservation in sorted(near, key=lambda r: (max(r.placed.start, turn.now), -r.number)):
+        running = _running_at(near, max(reservation.placed.start, turn.now))
+        is_active, room = reservation.status is Status.ACTIVE, reservation.room
+        wanted = sum(r.gpus for r in running if r.owner == reservation.owner)
+        lacks = reservation.is_short if is_active else held[reservation.owner] < wanted
+        uses = _in_the_way(turn, node, running) if lacks else []
+        due = min([due, *(use.since + grace for use in uses if use.since + grace > turn.now)])
+        asked = room.asked_after if is_active else room.asked_before
+        ripe = [] if state.lab.paused else [use for use in uses if use.since + grace <= turn.now]
+        new = [holder for holder in _holders(ripe) if holder not in asked]
+        room = replace(room, in_the_way=tuple(_holders(uses)))
+        room = replace(room, asked_after=(*asked, *new)) if is_active else replace(room, asked_before=(*asked, *new))
+        reservation = state.reservations.put(replace(reservation, room=room))
+        if to := [holder for holder in new if holder not in asked_now]:
+            turn.tell("make_room", reservation, *to)
+            asked_now.update(to)
+    return due
+
+
+def wanted_back(turn: Turn, reservation: Reservation, holder: str) -> list[int]:
+    """Which of this holder's GPUs are in the way of a reservation that is active or nearly so."""
+    node, moment = turn.state.nodes[reservation.placed.node], max(reservation.placed.start, turn.now)
+    running = _running_at(turn.state.reservations_on(node.name), moment)
+    return [use.gpu for use in _in_the_way(turn, node, running) if use.holder == holder]
+
+
+def _running_at(reservations: list[Reservation], moment: datetime) -> list[Reservation]:
+    return [r for r in reservations if r.placed.start <= moment < r.placed.end]
+
+
+def _in_the_way(
+    turn: Turn, node: Node, running: list[Reservation], spare: int = 0, excused: str | None = None
+) -> list[Use]:
+    """The newest unreserved use, as much as must end for these reservations to have their GPUs.
+
+    Use by an unknown owner keeps its place in that order, so that nobody else is asked in its stead.
+    """
+    lacking: Counter[str | None] = Counter()
+    for reservation in running:
+        lacking[reservation.owner] += reservation.gpus
+    uses, adopted = uses_on(turn, node), set()
+    for use in uses:
+        if lacking[use.holder] > 0:
+            lacking[use.holder] -= 1
+            adopted.add(use.gpu)
+    # Use under a reservation that ends first is taken to end with it.
+    unreserved = [
+        u for u in uses if u.gpu not in adopted and not u.covered and (u.holder is None or u.holder != excused)
+    ]
+    oldest_first = list(dict.fromkeys(use.gpu for use in unreserved))
+    may_stay = len(node.healthy) - len(adopted) - lacking.total() - spare
+    must_go = oldest_first[max(0, may_stay) :]
+    return [use for use in reversed(unreserved) if use.gpu in must_go]
+
+
+def _holders(uses: list[Use]) -> list[str]:
+    return list(dict.fromkeys(use.holder for use in uses if use.holder))

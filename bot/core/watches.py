@@ -1,0 +1,119 @@
+"""Waiting for GPUs: telling watchers in turn, and asking after idle GPUs on their behalf."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from bot.core import planner
+from bot.core.availability import lasting
+from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
+from bot.core.model import Node, Watch
+from bot.core.notices import NodeNotice, WatchNotice
+from bot.core.refusals import NeverAvailable, NoWatch
+from bot.core.state import Turn
+from bot.core.usage import Use, uses_on
+
+WATCH_LASTS = DAY
+HEAD_START = 10 * MINUTE
+IDLE_FOR = 2 * HOUR
+
+
+def watch(turn: Turn, person: str, gpus: int, named: str | None) -> Watch:
+    """A watch that is met at once comes back with `found_on`, and is not kept."""
+    nodes, watches = planner.named_or_all(turn, named), turn.state.watches
+    most = max((len(node.healthy) - turn.spare_on(node) for node in nodes), default=0)
+    if gpus > most:
+        raise NeverAvailable(named, max(0, most))
+    new = Watch(person, named, gpus, 1 + max((w.place for w in watches), default=0), turn.now + WATCH_LASTS)
+    earlier = watches.get(new.key)
+    if earlier and earlier.gpus >= gpus and not earlier.found_on:
+        new = replace(new, place=earlier.place)
+    room = {
+        node.name: _unpromised(turn, node, apart_from=person)
+        for node in turn.state.nodes_in_order()
+        if named in (None, node.name)
+    }
+    roomiest = max(room, key=lambda name: room[name])
+    if room[roomiest] < gpus:
+        return watches.put(new)
+    if earlier:
+        watches.put(replace(earlier, over=True))
+    return replace(new, found_on=roomiest, over=True)
+
+
+def unwatch(turn: Turn, person: str) -> None:
+    own = turn.state.watches.tagged(f"of {person}")
+    if not own:
+        raise NoWatch
+    for each in own:
+        turn.state.watches.put(replace(each, over=True))
+
+
+def end_head_start(turn: Turn, person: str) -> None:
+    for each in turn.state.watches.tagged(f"of {person}"):
+        if each.found_on:
+            turn.state.watches.put(replace(each, over=True))
+
+
+def watcher_told(turn: Turn, key: str) -> None:
+    if (told := turn.state.watches.get(key)) and told.found_on:
+        turn.state.watches.put(replace(told, told_at=turn.now))
+
+
+def ends_at(each: Watch) -> datetime:
+    return each.told_at + HEAD_START if each.told_at else each.expires_at
+
+
+def serve(turn: Turn, node: Node) -> None:
+    """Tell the watchers whom the node can now satisfy. Those told first have a head start on the same GPUs."""
+    queue, put = turn.state.watches_on(node.name), turn.state.watches.put
+    if not queue:
+        return
+    for each in queue:
+        if each.found_on == node.name and not each.told_at and lasting(turn, node) < each.gpus:
+            put(replace(each, found_on=None))  # gone again before the message could be delivered
+    left = _unpromised(turn, node)
+    for each in turn.state.watches_on(node.name):
+        if not each.found_on and each.gpus <= left:
+            left -= each.gpus
+            turn.notices.append(WatchNotice("available", (each.person,), put(replace(each, found_on=node.name))))
+
+
+def long_idle(turn: Turn, node: Node, holder: str) -> list[Use]:
+    idle = (use for use in uses_on(turn, node) if use.holder == holder and not use.covered)
+    return [use for use in idle if use.idle_since and use.idle_since + IDLE_FOR <= turn.now]
+
+
+def is_awaited(turn: Turn, node: Node, holder: str) -> bool:
+    """Whether someone other than this holder is waiting for the node."""
+    most = len(node.healthy) - turn.spare_on(node)
+    waiting = {each.person for each in turn.state.watches_on(node.name) if not each.found_on and each.gpus <= most}
+    blocked = (r for r in turn.state.active_on(node.name) if r.is_short and not r.start_told)
+    waiting.update(r.owner for r in blocked if holder not in r.room.in_the_way)  # those in its way are asked anyway
+    return bool(waiting - {holder})
+
+
+def nudge(turn: Turn, node: Node) -> tuple[Node, datetime]:
+    """One DM for as long as someone holds those GPUs, in waking hours. Says when the next may be due."""
+    state, due = turn.state, FOREVER
+    if state.lab.paused or not any(held.idle_since for held in node.holdings):
+        return node, due
+    nudged = {state.holder_of(held.account) for held in node.holdings if held.account and held.nudged}
+    for use in uses_on(turn, node):
+        holder = use.holder
+        if holder and holder not in nudged and use.idle_since and not use.covered and is_awaited(turn, node, holder):
+            at = turn.policy.after_waking(max(use.idle_since + IDLE_FOR, turn.now))
+            if at > turn.now:
+                due = min(due, at)
+                continue
+            nudged.add(holder)
+            accounts = state.accounts_of(holder)
+            holdings = (replace(held, nudged=True) if held.account in accounts else held for held in node.holdings)
+            node = replace(node, holdings=tuple(holdings))
+            turn.notices.append(NodeNotice("idle", (holder,), node))
+    return node, due
+
+
+def _unpromised(turn: Turn, node: Node, apart_from: str | None = None) -> int:
+    others = (each for each in turn.state.watches_on(node.name) if each.person != apart_from)
+    promised = sum(each.gpus for each in others if each.found_on == node.name)
+    return lasting(turn, node) - promised
