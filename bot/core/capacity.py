@@ -62,7 +62,7 @@ class UnreservedUse:
 
 
 def overlapping(reservations: list[Reservation], need: Need, start: datetime, end: datetime) -> list[Reservation]:
-    found = [r for r in reservations if r.slot and r.slot.end > start and r.slot.start < end]
+    found = [r for r in reservations if (slot := r.slot) and slot.end > start and slot.start < end]
     return [r for r in found if r.key not in need.lifted]
 
 

@@ -2,14 +2,16 @@
 
 The search is over which reservations to lift from the calendar, fewest first. With a set lifted, the claim goes at
 its earliest fit, which is never worse: a move only helps if it ends up after the claim's start. Putting the lifted
-ones back, each at its earliest fit and in every order, then gives their least total delay.
+ones back, each at its earliest fit and in every order, then gives their least total delay. One that finds
+no place is in the claim's position itself, and its way is cleared by the same search.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from bot.core import planner
 from bot.core.capacity import Crowding, Need, crowded_spans, first_fit
@@ -20,9 +22,10 @@ from bot.core.state import Turn
 MOST_MOVES = 3
 LEAD = 30 * MINUTE
 # In units of about a microsecond, but counted rather than timed, so that the same question gets the same answer.
-EFFORT = 40_000
+EFFORT = 45_000
 
 _Lifted = frozenset[str]
+_Sets = Callable[[int], Iterable[_Lifted]]  # gives sets of the size that it is asked for
 
 
 class _Exhausted(Exception):
@@ -36,10 +39,10 @@ def best_plan(turn: Turn, need: Need, request: Request, most_moves: int = MOST_M
         planner.given_start(turn, request) or FOREVER, planner.latest_start(turn, request.deadline, need.length)
     )
     answers_due = policy.after_waking(turn.now, policy.answer_within)
-    for earliest in dict.fromkeys(max(soonest, round_up(at + LEAD, 5 * MINUTE)) for at in (answers_due, turn.now)):
-        if earliest <= latest and (plan := _Search(turn, need, request.node, earliest, latest).best(most_moves)):
-            return plan
-    return None
+    unhurried, hurried = (max(soonest, round_up(at + LEAD, 5 * MINUTE)) for at in (answers_due, turn.now))
+    plan = _Search(turn, need, request.node, unhurried, latest, EFFORT).best(most_moves)
+    latest = min(latest, unhurried - timedelta.resolution)
+    return plan or _Search(turn, need, request.node, hurried, latest, EFFORT // 3).best(most_moves)
 
 
 def holds_good(turn: Turn, need: Need, claim: Claim) -> bool:
@@ -54,26 +57,29 @@ def holds_good(turn: Turn, need: Need, claim: Claim) -> bool:
 
 
 class _Search:
-    def __init__(self, turn: Turn, need: Need, named: str | None, earliest: datetime, latest: datetime) -> None:
-        self._turn, self._need, self._earliest, self._latest = turn, need, earliest, latest
-        self._nodes = planner.candidates(turn, named)
+    def __init__(
+        self, turn: Turn, need: Need, named: str | None, earliest: datetime, latest: datetime, effort: int
+    ) -> None:
+        self._turn, self._need, self._earliest, self._latest, self._effort = turn, need, earliest, latest, effort
+        self._nodes = planner.candidates(turn, named) if earliest <= latest else []
         others = (claim for reservation, claim in turn.state.open_claims() if reservation.key not in need.lifted)
         self._spoken_for = {move.key for claim in others for move in claim.moves}
-        self._effort = EFFORT
         self._plans: list[Claim] = []
 
     def best(self, most_moves: int) -> Claim | None:
         """If the effort runs out, the best so far."""
-        widened: dict[str, list[_Lifted]] = {}
+        leads: list[tuple[Node, _Sets]] = [
+            (node, partial(self._clearing, node, self._need, self._opens(node), self._latest, frozenset()))
+            for node in self._nodes
+        ]
+        tried = set()
         with suppress(_Exhausted):
             for size in range(1, most_moves + 1):
-                for node in self._nodes:
-                    sets = dict.fromkeys([*self._clearing(node, size), *widened.get(node.name, ())])
-                    widened[node.name] = []
-                    for lifted in sets:
-                        stuck = self._try(node, lifted)
-                        if size < most_moves and not self._plans:
-                            widened[node.name] += (lifted | {key} for key in self._hemming_in(stuck, lifted))
+                for node, sets in list(leads):
+                    for lifted in sets(size):
+                        if (node.name, lifted) not in tried:
+                            tried.add((node.name, lifted))
+                            leads += ((node, lead) for lead in self._try(node, lifted))
                 if self._plans:
                     break
         if not self._plans:
@@ -100,18 +106,25 @@ class _Search:
             and r.key not in self._spoken_for
         ]
 
-    def _clearing(self, node: Node, size: int) -> Iterator[_Lifted]:
-        """The sets of this size that may clear the claim's way at some start."""
-        need, earliest = self._need, planner.open_from(self._turn, node, self._earliest)
-        until = self._latest + need.length
+    def _near(self, node: str, owner: str, since: datetime, until: datetime, lifted: _Lifted) -> list[Reservation]:
+        """What could be lifted to make room for this owner: on the node, or within their own limit elsewhere."""
+        state = self._turn.state
+        near = state.reservations_on(node) + [r for r in state.reservations_of(owner) if r.slot and r.slot.node != node]
+        self._spend(len(near))
+        return [r for r in self._movable(near, since, until) if r.key not in lifted]
+
+    def _clearing(
+        self, node: Node, need: Need, earliest: datetime, latest: datetime, already: _Lifted, size: int
+    ) -> Iterator[_Lifted]:
+        """The sets of this size, `already` among them, that may clear the way for `need` at some start."""
+        until = latest + need.length
         spans = self._crowding(node, need, earliest, until)
-        movable = self._movable(self._turn.state.reservations_on(node.name), earliest, until)
         span_ends = [span.ends for span in spans]
         covering: list[list[tuple[str, int]]] = [[] for _ in spans]
-        for reservation in movable:
-            first, last = (bisect_right(span_ends, end) for end in (reservation.placed.start, reservation.placed.end))
+        for other in self._near(node.name, need.owner, earliest, until, already):
+            first, last = (bisect_right(span_ends, end) for end in (other.placed.start, other.placed.end))
             for there in covering[first:last]:
-                there.append((reservation.key, reservation.gpus))
+                there.append((other.key, other.gpus))
 
         def widen(lifted: _Lifted, index: int, start: datetime) -> Iterator[_Lifted]:
             end = floor_minute(start) + need.length
@@ -124,7 +137,7 @@ class _Search:
                 if len(lifted) == size:
                     yield lifted
                     return
-                # By the sums this smaller set would do, yet it gave no plan. Perhaps it frees less than it books.
+                # By the sums this smaller set would do, but it may free less than it books.
                 left = self._crowding(node, replace(need, lifted=need.lifted | lifted), start, end)
                 if not left:
                     return
@@ -134,16 +147,16 @@ class _Search:
                     yield from widen(lifted | {key}, index, start)
 
         for index, start in enumerate([earliest, *span_ends]):
-            if start <= self._latest:
-                yield from widen(frozenset(), index, start)
+            if start <= latest:
+                yield from widen(already, index, start)
 
-    def _try(self, node: Node, lifted: _Lifted) -> list[Reservation]:
-        """Record the plans that lift this set, and say which of its reservations found no place in some order."""
-        need = replace(self._need, lifted=self._need.lifted | lifted)
-        slot = self._fit(node, need, planner.open_from(self._turn, node, self._earliest), self._latest)
+    def _try(self, node: Node, lifted: _Lifted) -> list[_Sets]:
+        """Record the plans that lift this set. For when there are none, say which larger sets are worth a try."""
+        state, need = self._turn.state, replace(self._need, lifted=self._need.lifted | lifted)
+        slot = self._fit(node, need, self._opens(node), self._latest)
         if slot is None:
             return []
-        stuck: dict[str, Reservation] = {}
+        leads: list[_Sets] = []
 
         def put_back(moves: tuple[Move, ...], waiting: list[Reservation]) -> None:
             if not waiting:
@@ -151,30 +164,30 @@ class _Search:
             planned = ((need.owner, slot), *((move.owner, move.new) for move in moves))
             nexts = []
             for r in waiting:
-                old = r.placed
+                old, home = r.placed, state.nodes[r.placed.node]
                 latest = planner.latest_start(self._turn, r.request.deadline, old.length)
                 own = Need(r.owner, old.gpus, old.length, lifted=need.lifted, planned=planned)
-                new = self._fit(self._turn.state.nodes[old.node], own, old.start, latest)
-                if new is None:  # nor will it fit once more are back
-                    stuck[r.key] = r
-                    return
-                nexts.append(Move(r.key, r.owner, old, new))
+                if new := self._fit(home, own, old.start, latest):
+                    nexts.append(Move(r.key, r.owner, old, new))
+                    continue
+                # Nor will it fit once more are back. If some are back already, anything near it may undo the jam.
+                clear_its_way = partial(self._clearing, home, own, max(old.start, slot.start), latest, lifted)
+                leads.append(partial(self._one_more, r, lifted) if moves else clear_its_way)
+                return
             for move in nexts:
                 put_back((*moves, move), [r for r in waiting if r.key != move.key])
 
-        put_back((), sorted((self._turn.state.reservations[key] for key in lifted), key=lambda r: r.placed.start))
-        return list(stuck.values())
+        waiting = [state.reservations[key] for key in lifted]
+        put_back((), sorted(waiting, key=lambda r: (r.request.deadline or FOREVER, r.number)))
+        return leads
 
-    def _hemming_in(self, stuck: list[Reservation], lifted: _Lifted) -> list[str]:
-        """What else would have to be lifted for these to find a place."""
-        state = self._turn.state
-        found: dict[str, None] = {}
-        for r in stuck:
-            near = state.reservations_on(r.placed.node) + state.reservations_of(r.owner)
-            self._spend(len(near))
-            since = max(r.placed.start, self._earliest)
-            found |= dict.fromkeys(other.key for other in self._movable(near, since, r.request.deadline or FOREVER))
-        return [key for key in found if key not in lifted]
+    def _one_more(self, stuck: Reservation, lifted: _Lifted, size: int) -> list[_Lifted]:
+        slot, until = stuck.placed, stuck.request.deadline or FOREVER
+        near = self._near(slot.node, stuck.owner, slot.start, until, lifted) if size == len(lifted) + 1 else []
+        return [lifted | {other.key} for other in near]
+
+    def _opens(self, node: Node) -> datetime:
+        return planner.open_from(self._turn, node, self._earliest)
 
     def _crowding(self, node: Node, need: Need, since: datetime, until: datetime) -> list[Crowding]:
         self._spend_on(node)
