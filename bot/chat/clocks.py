@@ -78,7 +78,7 @@ def only_reading(phrase: Phrase, clock: Clock) -> time:
         return clock.readings[0]
     number = clock.token
     options = [f"{number}am", f"{number}pm"] if len(clock.readings) == 2 else [f"{clock.readings[0]:%H:%M}"]
-    if number.isdecimal() and phrase.previous(number).type not in BEFORE_A_TIME:
+    if number.isdecimal() and not _stands_as_a_time(phrase, number):
         options = [*options, f"{number} gpus" if phrase.may_be_a_count else f"{number}h"][::-1]
     raise phrase.alone(number, *options)
 
@@ -92,10 +92,14 @@ def _with_meridiem(clock: time) -> str:
     return f"{clock.hour % 12 or 12}:{clock:%M}{'pm' if clock.hour >= 12 else 'am'}"
 
 
+def _stands_as_a_time(phrase: Phrase, number: Token) -> bool:
+    return phrase.previous(number).type in BEFORE_A_TIME or phrase.following(number) in ("-", "to")
+
+
 def _is_surely_a_time(phrase: Phrase, number: Token) -> bool:
     """The 4 of "4 in the morning" is, but that of "4 tonight" may be GPUs."""
     previous, following = phrase.previous(number), phrase.following(number)
-    if previous.type in BEFORE_A_TIME or following in ("-", "to"):
+    if _stands_as_a_time(phrase, number):
         return True
     if phrase.may_be_a_count:
         return following.type == "PART" and following.startswith(("in ", "at "))

@@ -53,7 +53,7 @@ from tests.support.lab import moment
         ("22:00-11:00", "am or pm", "22:00-11:00pm"),
         ("2h 9am tonight", "not at night", "2h 9am"),
         ("2h for demo (olvi-2)", "part of the note", '2h for "demo (olvi-2)"'),
-        ("9-5", "alone", None),
+        ("9-5", "alone", "9am-5"),
         ("2h for " + "x" * 201, "200", None),
         ("two to three hours", "is a range", "2 hours"),
         ("between 2 and 4 gpus 1h", "is a range", "2 gpus 1h"),
