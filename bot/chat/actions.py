@@ -18,8 +18,8 @@ from bot.chat.wording import watches as watch_words
 from bot.chat.wording.voice import Voice
 from bot.core import booking, breaches, changes, claims, episodes, objections, upkeep, watches
 from bot.core.availability import availability
-from bot.core.model import Reservation
 from bot.core.placing import Change
+from bot.core.reservation import Reservation
 from bot.core.state import Turn
 
 

@@ -15,8 +15,8 @@ from bot.chat.text import Misread, quoted, within_note_limit
 from bot.chat.tokens import TIME_PARTS
 from bot.chat.words import NodeNames, squashed
 from bot.core.clock import floor_minute
-from bot.core.model import Request
 from bot.core.placing import Change
+from bot.core.reservation import Request
 from bot.core.state import Turn
 
 __all__ = ["Arguments", "squashed"]

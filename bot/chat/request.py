@@ -11,7 +11,7 @@ from bot.chat.moments import Moments, show_instant
 from bot.chat.phrase import BEFORE_A_TIME, Phrase
 from bot.chat.text import Misread, quoted
 from bot.core.clock import MINUTE, floor_minute
-from bot.core.model import Request
+from bot.core.reservation import Request
 
 USUAL_LENGTHS = ("1h", "6h", "1d")
 _SLURM_HOURS = re.compile(r"\d\d?:[0-5]\d:[0-5]\d")

@@ -11,8 +11,8 @@ from bot.chat.wording.voice import gpus
 from bot.cli.sandbox import Sandbox
 from bot.cli.simulation import Cluster, Impossible
 from bot.cli.story import BadStory, Event, Reporting, Restart, Say, Start, Stop, Story
-from bot.core.model import Reservation
 from bot.core.notices import CHANNEL
+from bot.core.reservation import Reservation
 from bot.engine.mail import Message
 from bot.engine.nodes import BadNodeName
 

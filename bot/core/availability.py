@@ -5,7 +5,8 @@ from datetime import datetime
 
 from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit, room_lasts
 from bot.core.clock import FOREVER, HOUR, MINUTE
-from bot.core.model import Node, Slot
+from bot.core.model import Node
+from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
 from bot.core.usage import Use, allowance, idle_on, uses_of, uses_on

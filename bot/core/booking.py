@@ -7,11 +7,11 @@ from datetime import timedelta
 from bot.core import claims, planner
 from bot.core.episodes import open_episode
 from bot.core.lookup import find
-from bot.core.model import Request, Reservation, Status
 from bot.core.notices import CHANNEL
 from bot.core.people import require_admin
 from bot.core.placing import Change, is_too_late, needs_approval, put_in, slot_for
 from bot.core.refusals import AlreadyBooked, DoesNotApply, NoBreach, NoSuchGpus, TooLong, Verb
+from bot.core.reservation import Request, Reservation, Status
 from bot.core.state import Turn
 from bot.core.usage import uses_of
 from bot.core.watches import end_head_start

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
-from bot.core.model import Node, Reservation, Slot
+from bot.core.model import Node
+from bot.core.reservation import Reservation, Slot
 from bot.core.state import Turn
 from bot.core.usage import uses_on
 

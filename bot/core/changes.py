@@ -10,9 +10,9 @@ from bot.core.capacity import Need, room_lasts
 from bot.core.clock import FOREVER, HOUR, floor_minute
 from bot.core.life import released
 from bot.core.lookup import find_own, find_placed
-from bot.core.model import Request, Reservation, Slot, Status
 from bot.core.placing import Change, as_it_stands, hours_left, need_of, needs_approval, put_in, slot_for
 from bot.core.refusals import CannotExtend, DoesNotApply, Limit, NoRoom, Obstacles, Verb
+from bot.core.reservation import Request, Reservation, Slot, Status
 from bot.core.state import Turn
 from bot.core.upkeep import ENDING_AHEAD
 

@@ -7,11 +7,11 @@ from datetime import datetime
 from bot.core import objections, planner
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.lookup import find
-from bot.core.model import Claim, Claimant, Move, Reservation, Slot, Status
 from bot.core.notices import CHANNEL
 from bot.core.placing import is_too_late, need_of, obstacles_to, put_in
 from bot.core.rearranging import MOST_MOVES, best_plan, holds_good
 from bot.core.refusals import DeadlineMissed, DoesNotApply, Obstacles, Verb, WhichOne
+from bot.core.reservation import Claim, Claimant, Move, Reservation, Slot, Status
 from bot.core.state import Turn
 
 LONGEST_SILENT_DELAY = 12 * HOUR

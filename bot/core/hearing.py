@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core import claims, objections, upkeep, watches
-from bot.core.model import Reservation
+from bot.core.reservation import Reservation
 from bot.core.state import Turn
 from bot.core.stopwatch import Stopwatch
 

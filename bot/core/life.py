@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core.clock import FOREVER, HOUR, MINUTE
-from bot.core.model import Reservation, Status
+from bot.core.reservation import Reservation, Status
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from bot.core.model import Reservation, Status
 from bot.core.refusals import DoesNotApply, NoSuchReservation, NotYours, Over, Verb, WhichOne
+from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 
 

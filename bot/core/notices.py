@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.model import Episode, Node, Reservation, Watch
+from bot.core.model import Episode, Node, Watch
+from bot.core.reservation import Reservation
 
 CHANNEL = "#channel"
 

@@ -8,10 +8,10 @@ from bot.core import planner
 from bot.core.capacity import first_fit
 from bot.core.clock import DAY, FOREVER, floor_minute
 from bot.core.lookup import find, find_own
-from bot.core.model import Objection, Reservation, Slot, Status
 from bot.core.notices import CHANNEL
 from bot.core.placing import as_it_stands, need_of
 from bot.core.refusals import DoesNotApply, Verb
+from bot.core.reservation import Objection, Reservation, Slot, Status
 from bot.core.state import Turn
 
 # Each objection pings the owner, so withdrawing and objecting again has an end.

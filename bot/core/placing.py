@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from bot.core import planner, room
 from bot.core.capacity import Need, outlasts_jobs
 from bot.core.clock import HOUR, floor_minute
-from bot.core.model import Request, Reservation, Room, Slot, Status
 from bot.core.policy import Policy
 from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
+from bot.core.reservation import Request, Reservation, Room, Slot, Status
 from bot.core.state import Turn
 
 

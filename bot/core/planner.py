@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 from bot.core.capacity import Need, UnreservedUse, first_fit, outlasts_jobs, overlapping, own_in_scope, own_limit
 from bot.core.clock import FOREVER, MINUTE, round_up
-from bot.core.model import Node, Request, Slot
+from bot.core.model import Node
 from bot.core.refusals import Obstacles
+from bot.core.reservation import Request, Slot
 from bot.core.state import Turn, name_order
 from bot.core.usage import last_node_of
 

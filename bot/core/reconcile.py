@@ -12,8 +12,8 @@ from bot.core import breaches, claims, life, objections, room, upkeep, watches
 from bot.core.clock import FOREVER
 from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
-from bot.core.model import Reservation, Slot, Status
 from bot.core.occupancy import forget_departed
+from bot.core.reservation import Reservation, Slot, Status
 from bot.core.spare import check_spare
 from bot.core.state import State, Turn
 

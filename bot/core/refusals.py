@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from bot.core.model import Request, Reservation, Slot
+from bot.core.reservation import Request, Reservation, Slot
 
 Verb = Literal[
     "reserve",

@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import Node, Reservation, Status
+from bot.core.model import Node
+from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 from bot.core.usage import Use, idle_on, uses_on
 

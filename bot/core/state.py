@@ -6,22 +6,10 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.model import (
-    UNLINKED,
-    Claim,
-    Claimant,
-    Episode,
-    Lab,
-    Link,
-    Node,
-    Person,
-    Reservation,
-    Status,
-    Visit,
-    Watch,
-)
+from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Visit, Watch
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
+from bot.core.reservation import Claim, Claimant, Reservation, Status
 from bot.core.table import Table, Tables
 
 OFFERS_LAST = 15 * MINUTE

@@ -8,8 +8,9 @@ from bot.core.clock import FOREVER, HOUR, MINUTE
 from bot.core.episodes import SNOOZE
 from bot.core.life import released
 from bot.core.lookup import find_placed
-from bot.core.model import Node, Reservation, Upkeep
+from bot.core.model import Node
 from bot.core.refusals import DoesNotApply
+from bot.core.reservation import Reservation, Upkeep
 from bot.core.state import Turn
 from bot.core.stopwatch import Stopwatch
 from bot.core.usage import uses_on

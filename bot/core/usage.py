@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.core.model import Node, Status
+from bot.core.model import Node
+from bot.core.reservation import Status
 from bot.core.state import Turn
 
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from bot.core.model import Claimant, Episode, Lab, Node, Person, Reservation, Slot, Visit, Watch
+from bot.core.model import Episode, Lab, Node, Person, Visit, Watch
+from bot.core.reservation import Claimant, Reservation, Slot
 from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message

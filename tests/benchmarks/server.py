@@ -20,7 +20,8 @@ import aiohttp
 
 from bot.cli.settings import SECRET_VARIABLE, read_settings
 from bot.cli.simulation import Cluster, Hardware
-from bot.core.model import Lab, Person, Request, Reservation, Slot, Status
+from bot.core.model import Lab, Person
+from bot.core.reservation import Request, Reservation, Slot, Status
 from bot.engine.engine import Engine
 from bot.engine.store import Store
 from storage.database import Database

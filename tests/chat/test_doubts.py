@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.clock import HOUR
-from bot.core.model import Request
+from bot.core.reservation import Request
 from tests.chat.typist import refusal, typed
 from tests.support.lab import moment
 

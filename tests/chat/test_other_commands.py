@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.chat.commands import Ask, perform
+from bot.chat.actions import Ask
+from bot.chat.commands import perform
 from bot.chat.grammar import is_plain_word
 from bot.chat.text import Misread, is_for_the_bot
 from bot.core.clock import HOUR, MINUTE

@@ -6,15 +6,16 @@ from zoneinfo import ZoneInfo
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bot.chat.commands import COMMANDS, Ask, perform
+from bot.chat.actions import Ask
+from bot.chat.commands import COMMANDS, perform
 from bot.chat.lengths import read_length, show_length
 from bot.chat.moments import show_instant
 from bot.chat.text import Misread, tidy
 from bot.chat.wording.refusals import refused
 from bot.chat.wording.voice import Voice
 from bot.core.clock import MINUTE
-from bot.core.model import Request
 from bot.core.refusals import Refusal
+from bot.core.reservation import Request
 from tests.chat.typist import CHICAGO, MONDAY, READERS, check_any_text, turn, typed
 from tests.chat.vocabulary import WORDS
 

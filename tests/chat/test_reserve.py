@@ -4,7 +4,7 @@ import pytest
 
 from bot.chat.text import Misread, tidy
 from bot.core.clock import HOUR, MINUTE
-from bot.core.model import Request
+from bot.core.reservation import Request
 from tests.chat.typist import CHICAGO, typed
 from tests.support.lab import moment
 

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import HOUR
-from bot.core.model import Request
+from bot.core.reservation import Request
 from tests.chat.typist import CHICAGO, refusal, typed
 from tests.support.lab import moment
 

@@ -9,7 +9,8 @@ import pytest
 
 from bot.core import planner, rearranging
 from bot.core.clock import HOUR, MINUTE
-from bot.core.model import Holding, Slot
+from bot.core.model import Holding
+from bot.core.reservation import Slot
 from tests.support import calendars
 from tests.support.calendars import FIRST_HOUR, NODES, NOW
 

@@ -12,8 +12,8 @@ from bot.core.capacity import Need
 from bot.core.claims import LATELY, recent_claims
 from bot.core.clock import DAY, HOUR, floor_minute
 from bot.core.life import lapses_at
-from bot.core.model import Reservation, Slot, Status
 from bot.core.placing import hours_left, is_short_notice, need_of, obstacles_to
+from bot.core.reservation import Reservation, Slot, Status
 
 
 def request(voice: Voice, reservation: Reservation, reader: str) -> View:

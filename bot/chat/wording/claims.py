@@ -9,8 +9,8 @@ from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.summary import as_it_is_now, in_brief, in_the_way, purpose, slot_title
 from bot.chat.wording.voice import Voice, gpus, listed
 from bot.core.claims import answer_due, last_call, missed, way_to_meet
-from bot.core.model import Claim, Move, Request, Reservation, Slot, Status
 from bot.core.refusals import DeadlineMissed
+from bot.core.reservation import Claim, Move, Request, Reservation, Slot, Status
 
 _ANSWERS = {
     "awaited": "no answer yet",

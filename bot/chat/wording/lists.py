@@ -13,7 +13,7 @@ from bot.chat.wording.summary import give_up_button, what, when
 from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus, paste_line
 from bot.chat.wording.watches import UNWATCH, wanted
 from bot.core.clock import FOREVER
-from bot.core.model import Reservation, Status
+from bot.core.reservation import Reservation, Status
 from bot.core.usage import uses_of
 
 

@@ -9,9 +9,9 @@ from bot.chat.wording.summary import in_the_way, slot_title
 from bot.chat.wording.upkeep import extend_button
 from bot.chat.wording.voice import Voice, gpus
 from bot.core.clock import floor_minute
-from bot.core.model import Request, Slot
 from bot.core.planner import given_start, named_or_all
 from bot.core.refusals import CannotExtend, Limit, NoRoom
+from bot.core.reservation import Request, Slot
 
 _SCHEDULE = Button("See the schedule", "/schedule")
 _LIMITS: dict[Limit, str] = {

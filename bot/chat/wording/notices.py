@@ -8,8 +8,9 @@ from typing import Literal
 from bot.chat.views import Line, View, view
 from bot.chat.wording import approvals, breaches, claims, objections, reservations, room, upkeep, watches
 from bot.chat.wording.voice import Voice
-from bot.core.model import Episode, Node, Reservation, Status, Watch
+from bot.core.model import Episode, Node, Watch
 from bot.core.notices import BookingKind, BookingNotice, BreachNotice, NodeNotice, Notice
+from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 from bot.core.watches import is_awaited, long_idle
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.summary import as_it_is_now, give_up_button, in_brief, slot_title, status
 from bot.chat.wording.voice import Voice, and_more, gpus, listed
-from bot.core.model import Objection, Reservation
 from bot.core.objections import answer_due, ways_out
+from bot.core.reservation import Objection, Reservation
 
 MOST_OBJECTIONS = 5
 

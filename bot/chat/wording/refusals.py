@@ -9,7 +9,7 @@ from bot.chat.wording import claims, no_room
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
 from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
 from bot.core import refusals as no
-from bot.core.model import Request, Reservation, Status
+from bot.core.reservation import Request, Reservation, Status
 
 _WHY: dict[no.Why, str] = {
     "not placed": "{key} is not booked yet.",

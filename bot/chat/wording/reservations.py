@@ -5,7 +5,7 @@ from bot.chat.wording import claims, objections
 from bot.chat.wording.summary import give_up_button, object_button, purpose, status, what, when
 from bot.chat.wording.voice import Voice, listed
 from bot.core.changes import could_start_now
-from bot.core.model import Reservation, Status
+from bot.core.reservation import Reservation, Status
 
 _TONES: dict[Status, Tone] = {Status.SCHEDULED: "good", Status.ACTIVE: "good"}
 

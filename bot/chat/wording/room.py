@@ -8,8 +8,9 @@ from bot.chat.wording.voice import Voice, faults, gpus, listed, named_gpus, past
 from bot.core import planner
 from bot.core.availability import adoptable
 from bot.core.clock import MINUTE, floor_minute
-from bot.core.model import Node, Reservation, Status
+from bot.core.model import Node
 from bot.core.placing import as_it_stands, need_of
+from bot.core.reservation import Reservation, Status
 from bot.core.room import booked_over, wanted_back
 
 _SHORTEST_WORTH_ADOPTING = 15 * MINUTE

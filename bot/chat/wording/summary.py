@@ -3,8 +3,8 @@
 from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed
-from bot.core.model import Reservation, Slot, Status
 from bot.core.refusals import Obstacles
+from bot.core.reservation import Reservation, Slot, Status
 from bot.core.upkeep import UNUSED
 
 

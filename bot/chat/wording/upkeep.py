@@ -11,7 +11,7 @@ from bot.core import planner
 from bot.core.capacity import Need
 from bot.core.changes import furthest_end
 from bot.core.clock import HOUR
-from bot.core.model import Request, Reservation
+from bot.core.reservation import Request, Reservation
 from bot.core.upkeep import UNDERUSED_AFTER, UNUSED_AFTER, unused_due, working
 
 _EXTENSIONS = (HOUR, 4 * HOUR)

@@ -6,10 +6,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.chat.lengths import show_length
-from bot.chat.moments import utc_offset
+from bot.chat.moments import show_instant
 from bot.chat.views import Fact, Line
 from bot.core.clock import DAY, MINUTE
-from bot.core.model import UNLINKED, Node, Request, Slot
+from bot.core.model import UNLINKED, Node
+from bot.core.reservation import Request, Slot
 from bot.core.state import Turn
 
 MOST_ROWS = 20
@@ -91,8 +92,7 @@ class Voice:
 
     def typed_start(self, start: datetime) -> str:
         """A start that means the same whenever, and in whichever zone, it is typed."""
-        local = start.astimezone(self.zone)
-        return "now" if start <= self.turn.now else f"{local:%Y-%m-%d %H:%M} {utc_offset(local)}"
+        return "now" if start <= self.turn.now else show_instant(start, self.zone)
 
     def typed_slot(self, slot: Slot) -> str:
         return f"{slot.node} {self.typed_start(slot.start)}"
