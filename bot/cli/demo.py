@@ -23,7 +23,7 @@ from bot.cli.serve import stop_signal
 from bot.cli.settings import machine_zone
 from bot.cli.simulation import OLVI, Cluster
 from bot.cli.stage import DIRECTIONS, Stage
-from bot.core.clock import MINUTE
+from bot.core.clock import HOUR, MINUTE, round_up
 from bot.core.policy import Policy
 from bot.engine.alarm import alarm
 from bot.teams.endpoint import MESSAGES_PATH
@@ -39,6 +39,15 @@ _SCENE += [":as carol", ":run olvi-2 0-1", ":skip 25m"]
 _TOUR = {
     "What can I use?": [":as alice", "/free olvi-2"],
     "A long job is announced hours ahead": ["/reserve 4 gpus 6h for ablations"],
+    "Anyone can object, and the owner chooses": [
+        *(":as erin", "/object R1 I have a demo then"),
+        *(":as alice", "/move R1 {later:%H:%M}"),
+        *(":as erin", "/withdraw R1"),
+    ],
+    "A deadline asks others to start later": [
+        *(":as frank", "/reserve 4 gpus 5h olvi-2 after {start:%H:%M} by {deadline:%H:%M} for ICML"),
+        *(":as alice", "/accept R2"),
+    ],
     "More than 4 GPUs: one private message": [":as dave", ":run olvi-2 2-6", ":skip 2m", ":stop j4"],
     "The last spare GPU: one private message": [":as carol", ":run olvi-1 7", ":skip 10m", ":as alice"],
 }
@@ -83,11 +92,13 @@ async def run_demo(port: int | None, *, console: bool) -> None:
 
 
 async def _tour(stage: Stage) -> None:
+    policy = stage.sandbox.engine.policy
+    start = round_up(policy.notice_from(stage.sandbox.now()), 5 * MINUTE).astimezone(policy.timezone)
     for heading, lines in _TOUR.items():
         await asyncio.sleep(1.5 if stage.screen.is_terminal else 0)
         stage.screen.heading(heading)
         for line in lines:
-            await _play_aloud(stage, line)
+            await _play_aloud(stage, line.format(start=start, later=start + 3 * HOUR, deadline=start + 5 * HOUR))
     stage.screen.heading("Your turn")
     stage.screen.table(DIRECTIONS)
 

@@ -94,7 +94,8 @@ def furthest_end(turn: Turn, person: str, reservation: Reservation, wanted: date
     ]
     if person not in policy.admins:
         hours = 0 if needs_approval(turn, reservation, old.gpus, timedelta()) else hours_left(turn, person, reservation)
-        limits.append((floor_minute(since + min(hours / old.gpus, policy.max_length / HOUR) * HOUR), "approval"))
+        if hours < old.gpus * (wanted - since) / HOUR:
+            limits.append((floor_minute(since + hours / old.gpus * HOUR), "approval"))
     end, limit = min(limits)
     slot = replace(old, end=max(old.end, min(end, wanted)))
     if slot == old:

@@ -125,7 +125,9 @@ def grant(turn: Turn, reservation: Reservation, claim: Claim, by: str | None = N
     for move, other in zip(claim.moves, moved, strict=True):
         by_silence = other.moved_by_silence or move.answer == "consented by silence"
         other = put_in(turn, replace(other, moved_for=reservation.key, moved_by_silence=by_silence), move.new)
-        objections.answer_with_a_change(turn, other, other.owner)
+        objections.answer_with_a_change(
+            turn, other, other.owner if move.answer == "accepted" else by or reservation.owner
+        )
     reservation = put_in(turn, reservation, claim.slot)
     turn.tell("moved", reservation, *_owners(claim.moves))
     if by != reservation.owner:

@@ -86,13 +86,14 @@ class _Search:
         if not self._plans:
             return None
         least = min(map(_cost, self._plans))
-        # On one node, whoever booked last gives way.
-        tied = sorted((plan for plan in self._plans if _cost(plan) == least), key=self._numbers)
+        tied = sorted((plan for plan in self._plans if _cost(plan) == least), key=self._fairness)
         by_slot = {plan.slot: plan for plan in tied}
         return by_slot[planner.preferred(self._turn, self._need, list(by_slot))]
 
-    def _numbers(self, plan: Claim) -> list[int]:
-        return sorted(self._turn.state.reservations[move.key].number for move in plan.moves)
+    def _fairness(self, plan: Claim) -> tuple[list[int], timedelta]:
+        """Greatest for the plan in which whoever booked last gives way, and the delay is shared most evenly."""
+        numbers = sorted(self._turn.state.reservations[move.key].number for move in plan.moves)
+        return numbers, -max((move.delay for move in plan.moves), default=timedelta())
 
     def _movable(self, reservations: Iterable[Reservation], since: datetime, until: datetime) -> list[Reservation]:
         return [

@@ -26,6 +26,8 @@ def test_the_tour_plays_and_then_piped_lines_are_taken():
     tour, rest = demo("\r\n".join([*lines, "", "reserve 2 gpus 1h for [bold]x", ":jobs", ":quit", "/help"]))
     for shown in ("olvi-2: 5 GPUs available", "R1 · 4 GPUs on olvi-2", "DM to Dave", "took the last spare GPU"):
         assert shown in tour
+    for shown in ("Erin objects to your R1", "Could your R1 start later?", "Your R2 is booked, in time"):
+        assert shown in tour
     for shown in ("DM to Frank", "no job called j6", "from 0 to 7", "must be a length", "For     [bold]x", "j5  Carol"):
         assert shown in rest
     assert "What you can ask me" not in rest

@@ -11,32 +11,69 @@ from tests.support.lab import PEOPLE, Heard, Lab
 
 
 def every_message(folder, note="ablations", name=str.title):
-    lab = Lab(folder, "07:30")
-    lab.do(lab.sandbox.join(Person(who, name(who), who) for who in PEOPLE))
+    """Each version of each card, once."""
+    heard = [Heard("welcome", welcome(), None)]
+    for story in (_breaches, _negotiations, _a_day_on_one_node):
+        (folder / story.__name__).mkdir()
+        lab = Lab(folder / story.__name__, "07:30")
+        lab.do(lab.sandbox.join(Person(who, name(who), who) for who in PEOPLE))
+        story(lab, note)
+        lab.close()
+        heard += lab.every_version
+    return list({message.view: message for message in heard}.values())
+
+
+def _say(member, *commands):
+    for command in commands:
+        member.says(command)
+
+
+def _breaches(lab, note):
     lab.bob.runs("olvi-1", range(4))
     lab.at("08:20")
     lab.erin.runs("olvi-1", [4, 5, 6])
     lab.carol.runs("olvi-2", [0, 1])
     lab.at("09:00")
-    lab.alice.says(f'/reserve 4 gpus 6h for "{note}"')
-    heard = [Heard("welcome", welcome(), lab.now), lab.alice.says("/free olvi-2")]
-    commands = ["/reserve 4 gpus 2h olvi-2 at 1pm", "/reserve 4 gpus 6h at 8", "/reserve 1 gpu 10m"]
-    commands += ["/reserve 6 gpus 4h", "/free", "/mine", "/schedule", "/rules", "/help", "/cancel"]
-    heard += map(lab.bob.says, commands)
+    _say(lab.alice, f'/reserve 4 gpus 6h for "{note}"', "/free olvi-2")
+    _say(lab.bob, "/reserve 4 gpus 2h olvi-2 at 1pm", "/reserve 4 gpus 6h at 8", "/reserve 1 gpu 10m")
+    _say(lab.bob, "/reserve 6 gpus 4h", "/free", "/mine", "/schedule", "/rules", "/help", "/cancel")
     job = lab.dave.runs("olvi-2", range(2, 7), busy=[True] * 4 + [False])
     lab.carol.runs("olvi-1", [7])
     lab.wait("11m")
-    # Cards are edited as the story goes on, so these are copied as they stand now.
-    heard += [Heard(card.kind, card.view, card.at) for card in lab.heard.values() if card.kind != "refused"]
-    heard += [lab.dave.says(f"/wrong {note}"), lab.carol.says("/snooze"), lab.admin.says(f"/deny R3 {note}")]
+    lab.dave.says(f"/wrong {note}"), lab.carol.says("/snooze"), lab.admin.says(f"/deny R3 {note}")
     lab.at("13:30")
     lab.stop(job)
     lab.run("visitor", "olvi-2", range(2, 8))
     lab.reporting("olvi-1", False)
     lab.wait("10m")
-    heard += [lab.bob.says("/free"), *lab.heard.values()]
-    lab.close()
-    return list({message.view: message for message in reversed(heard)}.values())[::-1]
+    lab.bob.says("/free")
+
+
+def _negotiations(lab, note):
+    lab.at("09:00")
+    lab.alice.says(f'/reserve 4 gpus 6h olvi-1 tue 9am for "{note}"')
+    lab.carol.says(f"/object R1 {note}"), lab.alice.says(f"/keep R1 {note}")
+    lab.carol.says("/escalate"), lab.admin.says("/keep R1")
+    lab.bob.says('/reserve 4 gpus 6h olvi-1 after tue 6am by tue 2pm for "ICML"')
+    _say(lab.alice, f"/decline R2 {note}", "/extend R1 9d")
+    lab.dave.says("/reserve 4 gpus 6h olvi-1 after tue 6am by tue 2pm")
+    lab.admin.says("/approve R2")
+    lab.dave.says("/reserve 8 gpus 1h olvi-1 wed 9am"), lab.admin.says("/approve"), lab.dave.says("/move thu 9am")
+    lab.carol.says("/reserve 4 gpus 6h olvi-2"), lab.erin.says("/reserve 4 gpus 4h olvi-2 by 2pm")
+    lab.at("10:00")
+
+
+def _a_day_on_one_node(lab, note):
+    lab.dave.runs("olvi-2", range(3), busy=False)
+    lab.at("09:00")
+    job = lab.erin.runs("olvi-2", [3, 4, 5])
+    lab.carol.says(f'/reserve 4 gpus 6h olvi-2 for "{note}"')
+    _say(lab.bob, "/reserve 1 gpu 4h olvi-1", "/watch 2 gpus olvi-2")
+    lab.at("12:30")
+    lab.stop(job)
+    lab.carol.runs("olvi-2", [3, 4])
+    lab.at("18:30")
+    lab.dave.says("/mine")
 
 
 def card_of(heard):

@@ -69,19 +69,21 @@ class Member:
 
 
 class Lab:
-    def __init__(self, folder, start="09:00", hardware=OLVI, **settings):
+    def __init__(self, folder, start="09:00", hardware=OLVI, people=PEOPLE, **settings):
         self._runner = asyncio.Runner()
         self.do = self._runner.run
-        self.members = {name: Member(self, name) for name in (*PEOPLE, "admin")}
+        self.members = {name: Member(self, name) for name in (*people, "admin")}
         vars(self).update(self.members)
         self.channel = []
         self.heard = {}
+        self.every_version = []
         self._jobs = 0
         policy, begins = read_policy(settings, OLVI_ZONE), moment(start)
         self.sandbox = Sandbox(folder, policy, Cluster(hardware), lambda: begins, self._show)
-        self.do(self.sandbox.begin(PEOPLE))
+        self.do(self.sandbox.begin(people))
 
     def _show(self, message):
+        self.every_version.append(Heard(message.kind, message.view, self.now))
         if message.id in self.heard:
             self.heard[message.id].view = message.view
             return

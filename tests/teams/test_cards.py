@@ -1,8 +1,10 @@
 import json
+from typing import get_args
 
 import pytest
 
 from bot.cli.simulation import Hardware
+from bot.core.notices import BookingKind
 from tests.support import browser
 from tests.support.gallery import card_of, every_message
 from tests.support.schemas import check_card
@@ -22,7 +24,8 @@ def drawn(messages, tmp_path_factory):
 
 
 def test_cards_follow_microsofts_schema(messages):
-    assert {"free", "announced", "over_limit", "last_spare", "escalation", "refused"} <= {m.kind for m in messages}
+    kinds = {"free", "over_limit", "last_spare", "escalation", "refused", "available", "idle", *get_args(BookingKind)}
+    assert kinds - {m.kind for m in messages} == set()
     for heard in messages:
         check_card(card_of(heard))
         assert len(heard.view.buttons) <= 6
