@@ -37,6 +37,10 @@ class Button:
     command: str
     asks: str | None = None
 
+    @property
+    def typed(self) -> str:
+        return f"{self.command} …" if self.asks else self.command
+
     def sends(self, text: str) -> bool:
         return f"{text} ".startswith(f"{self.command} ") if self.asks else text.strip() == self.command
 
@@ -62,7 +66,7 @@ class View:
                     lines.append(f"{block.label}: {block.value}")
                 case GpuStrip():
                     lines.append(" ".join(f"{GPU_MARKS[state]}{index}" for index, state in block.gpus))
-        return "\n".join([*lines, *(f"[{button.title}] {button.command}" for button in self.buttons)])
+        return "\n".join([*lines, *(f"[{button.title}] {button.typed}" for button in self.buttons)])
 
 
 def view(title: str, *parts: Block | Button | str | None, tone: Tone = "plain") -> View:

@@ -93,7 +93,7 @@ def _drawn(view: View) -> Iterator[RenderableType]:
         elif isinstance(block, GpuStrip):
             yield Text("  ").join(Text(f"{GPU_MARKS[state]} {index}", _GPUS[state]) for index, state in block.gpus)
     for button in view.buttons:
-        yield Text.assemble((f"[{button.title}]", "bold"), (f" {button.command}", "dim"))
+        yield Text.assemble((f"[{button.title}]", "bold"), (f" {button.typed}", "dim"))
 
 
 def _facts(facts: list[Fact]) -> Table:

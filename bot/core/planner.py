@@ -12,6 +12,8 @@ from bot.core.reservation import Request, Slot
 from bot.core.state import Turn, name_order
 from bot.core.usage import last_node_of
 
+_FIRST_FEW = 16
+
 
 def given_start(turn: Turn, request: Request) -> datetime | None:
     return turn.now if request.at_once else request.start
@@ -60,7 +62,10 @@ def offers(turn: Turn, need: Need, request: Request, asked_at: datetime, *, fewe
 
 
 def elsewhere(turn: Turn, need: Need, other_than: str, earliest: datetime, latest: datetime) -> Slot | None:
-    return best(turn, need, [node for node in candidates(turn, None) if node.name != other_than], earliest, latest)
+    others = [node for node in candidates(turn, None) if node.name != other_than]
+    # An offer need not be the best of a large cluster, if one of the first few can start as soon as any could.
+    near = best(turn, need, others[:_FIRST_FEW], earliest, earliest) if len(others) > _FIRST_FEW else None
+    return near or best(turn, need, others, earliest, latest)
 
 
 def most_that_fit(turn: Turn, need: Need, request: Request, asked_at: datetime) -> Slot | None:

@@ -80,17 +80,15 @@ class _Pass:
 
     def _watch(self, key: str) -> datetime:
         table = self._state.watches
-        watch = table.get(key) or table.before(key)
+        watch = table.changes.get(key) or table.get(key)
         if watch is None:
             return FOREVER
-        if node := watch.found_on or watch.node:
-            self._waiting["node"].add(node)
-        elif table.get(key):
-            self._waiting["node"].update(node.name for node in self._state.nodes)
-        if table.get(key) and self._turn.now < watches.ends_at(watch):
-            return watches.ends_at(watch)
-        table.put(replace(watch, over=True))
-        return FOREVER
+        if self._turn.now >= watches.ends_at(watch):
+            watch = table.put(replace(watch, over=True))
+        self._waiting["node"].update(watches.bears_on(self._turn, watch))
+        if (earlier := table.before(key)) and earlier.found_on:  # its head start may be over
+            self._waiting["node"].add(earlier.found_on)
+        return watches.ends_at(watch) if watch.live else FOREVER
 
     def _reservation(self, key: str) -> datetime:
         table, due = self._state.reservations, FOREVER
@@ -121,6 +119,7 @@ class _Pass:
         else:
             room.tell_of_outage(turn, node)
         due.append(upkeep.check(turn, node))
+        self._waiting["watch"].update(watches.take_back(turn, node))
         watches.serve(turn, node)
         if node.known:
             node, grows_idle = watches.nudge(turn, node)

@@ -10,7 +10,7 @@ from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch
 from bot.core.state import Turn
-from bot.core.usage import Use, uses_on
+from bot.core.usage import Use, idle_on, uses_on
 
 WATCH_LASTS = DAY
 HEAD_START = 10 * MINUTE
@@ -27,17 +27,13 @@ def watch(turn: Turn, person: str, gpus: int, named: str | None) -> Watch:
     earlier = watches.get(new.key)
     if earlier and earlier.gpus >= gpus and not earlier.found_on:
         new = replace(new, place=earlier.place)
-    room = {
-        node.name: _unpromised(turn, node, apart_from=person)
-        for node in turn.state.nodes_in_order()
-        if named in (None, node.name)
-    }
-    roomiest = max(room, key=lambda name: room[name])
-    if room[roomiest] < gpus:
+    roomy = (node for node in nodes if _has_idle(turn, node, gpus) and _unpromised(turn, node, person) >= gpus)
+    found = next(roomy, None)
+    if found is None:
         return watches.put(new)
     if earlier:
         watches.put(replace(earlier, over=True))
-    return replace(new, found_on=roomiest, over=True)
+    return replace(new, found_on=found.name, over=True)
 
 
 def unwatch(turn: Turn, person: str) -> None:
@@ -63,16 +59,27 @@ def ends_at(each: Watch) -> datetime:
     return each.told_at + HEAD_START if each.told_at else each.expires_at
 
 
+def bears_on(turn: Turn, each: Watch) -> list[str]:
+    """The nodes on which this watch may call for a message."""
+    if each.found_on or each.over:
+        return []
+    nodes = planner.named_or_all(turn, each.node)
+    return [n.name for n in nodes if _has_idle(turn, n, each.gpus) or any(held.idle_since for held in n.holdings)]
+
+
+def take_back(turn: Turn, node: Node) -> list[str]:
+    """The watches that go on after all, because the GPUs went before the message could be delivered."""
+    untold = (each for each in turn.state.watches_on(node.name) if each.found_on == node.name and not each.told_at)
+    return [turn.state.watches.put(replace(w, found_on=None)).key for w in untold if lasting(turn, node) < w.gpus]
+
+
 def serve(turn: Turn, node: Node) -> None:
     """Tell the watchers whom the node can now satisfy. Those told first have a head start on the same GPUs."""
     queue, put = turn.state.watches_on(node.name), turn.state.watches.put
     if not queue:
         return
-    for each in queue:
-        if each.found_on == node.name and not each.told_at and lasting(turn, node) < each.gpus:
-            put(replace(each, found_on=None))  # gone again before the message could be delivered
     left = _unpromised(turn, node)
-    for each in turn.state.watches_on(node.name):
+    for each in queue:
         if not each.found_on and each.gpus <= left:
             left -= each.gpus
             turn.notices.append(WatchNotice("available", (each.person,), put(replace(each, found_on=node.name))))
@@ -111,6 +118,10 @@ def nudge(turn: Turn, node: Node) -> tuple[Node, datetime]:
             node = replace(node, holdings=tuple(holdings))
             turn.notices.append(NodeNotice("idle", (holder,), node))
     return node, due
+
+
+def _has_idle(turn: Turn, node: Node, gpus: int) -> bool:
+    return len(idle_on(node)) - turn.spare_on(node) >= gpus
 
 
 def _unpromised(turn: Turn, node: Node, apart_from: str | None = None) -> int:

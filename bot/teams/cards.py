@@ -37,7 +37,7 @@ def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json
                 body.append({"type": "ColumnSet", "columns": columns, "spacing": spacing})
     if view.buttons:
         body.append({"type": "ActionSet", "actions": [_action(button, message_id) for button in view.buttons]})
-        body += _typed_forms([button.command for button in view.buttons])
+        body += _typed_forms([button.typed for button in view.buttons])
     card = {"type": "AdaptiveCard", "version": "1.5", "body": body, "msteams": {"entities": mentions}}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
     return {"type": "message", "summary": as_plain(view.title), "attachments": [attachment]}

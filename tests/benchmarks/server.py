@@ -8,6 +8,7 @@ import gc
 import json
 import os
 import random
+import re
 import statistics
 import sys
 import time
@@ -55,7 +56,7 @@ async def seed(file, cluster, members, count, rng):
             length, start = timedelta(minutes=rng.randrange(20, 120)), free_from[node]
             free_from[node] += length
             slot = Slot(node, rng.randint(1, 4), start, start + length)
-            owner, request = rng.choice(members).entra_id, Request(slot.gpus, length)
+            owner, request = rng.choice(members[:-1]).entra_id, Request(slot.gpus, length)
             desk.turn.state.reservations.put(Reservation(number, owner, request, now(), Status.SCHEDULED, slot))
         desk.turn.state.labs.put(Lab(last_reservation=count))
 
@@ -110,14 +111,26 @@ async def exercise(teams, members, agents, rng):
         agents.cluster.start(name, f"user{i % len(members)}", name, [0, 1], now())
         await agents.report(name)
 
-    async def ask(member, text, expected):
-        began = time.perf_counter()
-        await teams.deliver(teams.mention(member, text))
-        answer = await teams.next()
-        assert expected in answer.text, answer.text
-        return answer.at - began, answer
+    async def settle():
+        """Until the last command's DMs and edits have gone out. Each report waits out a commit."""
+        calls = None
+        while calls != len(teams.calls):
+            calls = len(teams.calls)
+            await agents.report(names[0]), await agents.report(names[0])
 
-    times = {}
+    async def ask(member, text, expected):
+        await settle()
+        post, before, began = teams.mention(member, text), len(teams.posted), time.perf_counter()
+        await teams.deliver(post)
+
+        def answers():
+            return [message for message in teams.posted[before:] if message.conversation == post["conversation"]["id"]]
+
+        await teams.until(answers)
+        assert expected in answers()[0].text, answers()[0].text
+        return answers()[0].at - began, answers()[0]
+
+    times, (*members, newcomer) = {}, members
     for _ in range(ROUNDS):
         member, node = rng.choice(members), rng.choice(names)
         round_times = {"Report, unchanged": await agents.report(node)}
@@ -133,9 +146,19 @@ async def exercise(teams, members, agents, rng):
         ):
             round_times[label], _ = await ask(member, text, expected)
         round_times["`/reserve 4 gpus 6h`"], card = await ask(member, "/reserve 4 gpus 6h", "Scheduled")
-        round_times["`/cancel`"], _ = await ask(member, f"/cancel {card.text.split()[0]}", "cancelled")
-        await teams.until(lambda card=card: card.edits)
-        await agents.report(node)  # waits out the commit that records the edit
+        key, where, day, clock = re.search(r"(?s)(R\d+).* on (\S+).*? (\d+ \w+) (\d\d:\d\d)", card.text).groups()
+        claim = f"/reserve 4 gpus 1h {where} {day} {clock} by in 50 days"
+        round_times["A deadline claim"], claim = await ask(newcomer, claim, "A claim")
+        await ask(newcomer, f"/cancel {claim.text.split()[0]}", "cancelled")
+        for label, who, text, expected in (
+            ("`/object`", newcomer, f"/object {key} why", "objection"),
+            ("`/extend`", member, f"/extend {key} 1h", key),
+            ("`/watch`", newcomer, "/watch 7 gpus", "Watching"),
+            ("`/unwatch`", newcomer, "/unwatch", "stopped"),
+            ("`/cancel`", member, f"/cancel {key}", "cancelled"),
+        ):
+            round_times[label], _ = await ask(who, text, expected)
+        await settle()
         for label, seconds in round_times.items():
             times.setdefault(label, []).append(seconds * 1000)
     return {

@@ -27,7 +27,7 @@ def mine(voice: Voice, person: str) -> View:
         if reservation.indices:
             blocks.append(paste_line(state.nodes[reservation.placed.node], reservation.indices))
     blocks.append(and_more(len(everything)))
-    buttons = [replace(b, title=f"{b.title} {r.key}") for r in shown for b in [give_up_button(r)]]
+    buttons = [give_up_button(reservation, named=True) for reservation in shown]
     for node in state.nodes_held_by(person)[:MOST_ROWS]:
         if node.known and (held := [use.gpu for use in uses_of(voice.turn, person, node)]):
             blocks.append(Fact("Using", f"{named_gpus(held)} on {node.name}"))

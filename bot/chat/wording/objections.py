@@ -54,7 +54,7 @@ def ways_out_buttons(voice: Voice, reservation: Reservation) -> list[Button]:
         buttons.append(Button(slot_title(voice, ways.elsewhere), f"/move {key} {voice.typed_slot(ways.elsewhere)}"))
     if ways.smaller:
         buttons.append(Button(f"Shrink to {gpus(ways.smaller)}", f"/resize {key} {ways.smaller}"))
-    return [*buttons, give_up_button(reservation)]
+    return [*buttons, give_up_button(reservation, named=True)]
 
 
 def to_owner(voice: Voice, reservation: Reservation, reader: str) -> View:

@@ -68,9 +68,9 @@ def is_over(voice: Voice, reservation: Reservation) -> View:
     return as_it_is_now(voice, f"{reservation.key} is {ending}", reservation)
 
 
-def give_up_button(reservation: Reservation) -> Button:
+def give_up_button(reservation: Reservation, *, named: bool = False) -> Button:
     verb = "release" if reservation.status is Status.ACTIVE else "cancel"
-    return Button(verb.title(), f"/{verb} {reservation.key}")
+    return Button(f"{verb.title()} {reservation.key}" if named else verb.title(), f"/{verb} {reservation.key}")
 
 
 def object_button(reservation: Reservation) -> Button:
