@@ -68,6 +68,7 @@ class ReservationRow(SQLModel, table=True):
     claim: Any = Field(sa_type=JSON)
     moved_for: str | None
     moved_by_silence: bool
+    declined: Any = Field(sa_type=JSON)
     room: Any = Field(sa_type=JSON)
     upkeep: Any = Field(sa_type=JSON)
 

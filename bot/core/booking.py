@@ -9,7 +9,7 @@ from bot.core.episodes import open_episode
 from bot.core.lookup import find
 from bot.core.notices import CHANNEL
 from bot.core.people import require_admin
-from bot.core.placing import Change, is_too_late, needs_approval, put_in, slot_for
+from bot.core.placing import Change, as_approved, is_too_late, needs_approval, put_in, slot_for
 from bot.core.refusals import AlreadyBooked, DoesNotApply, NoBreach, NoSuchGpus, TooLong, Verb
 from bot.core.reservation import Request, Reservation, Status
 from bot.core.state import Turn
@@ -65,14 +65,14 @@ def ask_for_more(turn: Turn, person: str, length: timedelta) -> list[Reservation
 
 def approve(turn: Turn, admin: str, key: str | None, change: Change) -> Reservation:
     pending = _pending(turn, "approve", admin, key)
-    approved = replace(pending, approved_by=admin)
     if pending.claim:
         if change != Change():
             raise DoesNotApply("plan is whole", pending)
-        return claims.grant(turn, approved, pending.claim, by=admin)
+        return claims.grant(turn, replace(pending, approved_by=admin), pending.claim, by=admin)
     request = change.applied_to(pending.request)
     if request.length > turn.policy.max_length:
         raise DoesNotApply("too long", pending)
+    approved = as_approved(turn, pending, request, admin)
     return tell_owner(turn, admin, put_in(turn, approved, slot_for(turn, "approve", approved, request)))
 
 
@@ -89,7 +89,9 @@ def tell_owner(turn: Turn, changed_by: str, reservation: Reservation) -> Reserva
 
 def _pending(turn: Turn, verb: Verb, admin: str, key: str | None) -> Reservation:
     require_admin(turn, admin)
-    reservation = find(turn, verb, key, (r for r in turn.state.reservations if r.status is Status.PENDING))
+    reservation = find(
+        turn, verb, key, turn.state.reservations.tagged("request") + turn.state.reservations.tagged("claim")
+    )
     if reservation.status is not Status.PENDING:
         raise DoesNotApply("not pending", reservation)
     return reservation

@@ -10,7 +10,16 @@ from bot.core.capacity import Need, room_lasts
 from bot.core.clock import FOREVER, HOUR, floor_minute
 from bot.core.life import released
 from bot.core.lookup import find_own, find_placed
-from bot.core.placing import Change, as_it_stands, hours_left, need_of, needs_approval, put_in, slot_for
+from bot.core.placing import (
+    Change,
+    as_it_stands,
+    as_it_would_move,
+    hours_left,
+    need_of,
+    needs_approval,
+    put_in,
+    slot_for,
+)
 from bot.core.refusals import CannotExtend, DoesNotApply, Limit, NoRoom, Obstacles, Verb
 from bot.core.reservation import Request, Reservation, Slot, Status
 from bot.core.state import Turn
@@ -25,9 +34,7 @@ def move(turn: Turn, person: str, key: str | None, change: Change) -> Reservatio
     reservation = find_placed(turn, "move", person, key, filter(can_move, turn.state.reservations_of(person)))
     if not can_move(reservation):
         raise DoesNotApply("started", reservation)
-    request = change.applied_to(as_it_stands(reservation))
-    if reservation.status is Status.ACTIVE and not change.start:
-        request = Change(at_once=True).applied_to(request)
+    request = change.applied_to(as_it_would_move(turn, reservation))
     slot = slot_for(turn, "move", reservation, request)
     if slot == reservation.slot:
         raise DoesNotApply("same place", reservation)
@@ -129,10 +136,11 @@ def _changed(turn: Turn, person: str, reservation: Reservation) -> Reservation:
 
 
 def _allowed(turn: Turn, person: str, reservation: Reservation, slot: Slot) -> Reservation | None:
-    """The reservation, if this person may make it that large. An admin's doing so is an approval."""
-    if not needs_approval(turn, reservation, slot.gpus, slot.end - max(slot.start, turn.now)):
-        return reservation
-    return replace(reservation, approved_by=person) if person in turn.policy.admins else None
+    """The reservation, if this person may make it that large. An approval covers only what an admin has seen."""
+    is_admin = person in turn.policy.admins
+    if needs_approval(turn, reservation, slot.gpus, slot.end - max(slot.start, turn.now)):
+        return replace(reservation, approved_by=person) if is_admin else None
+    return reservation if is_admin else replace(reservation, approved_by=None)
 
 
 def _need(turn: Turn, reservation: Reservation, slot: Slot) -> Need:

@@ -14,6 +14,7 @@ from bot.core.refusals import DeadlineMissed, DoesNotApply, Obstacles, Verb, Whi
 from bot.core.reservation import Claim, Claimant, Move, Reservation, Slot, Status
 from bot.core.state import Turn
 
+NO_PLAN = "no plan"  # the reason on a claim that a change has left without one
 LONGEST_SILENT_DELAY = 12 * HOUR
 OVERTAKEN_WITHIN = 15 * MINUTE
 LATELY = 30 * DAY
@@ -29,13 +30,18 @@ def meet_deadline(turn: Turn, reservation: Reservation) -> Reservation:
     return _propose(turn, reservation, way)
 
 
-def way_to_meet(turn: Turn, reservation: Reservation, most_moves: int = MOST_MOVES) -> Slot | Claim | None:
+def way_to_meet(turn: Turn, reservation: Reservation, in_place_of: Claim | None = None) -> Slot | Claim | None:
+    """`in_place_of` is a plan that stands. Only one that disturbs less, and leaves time to answer, replaces it."""
     request = reservation.request
     if (request.start or turn.now) < turn.now:
         return None
     need = need_of(turn, reservation, request)
-    way = planner.place(turn, need, request, reservation.asked_at) or best_plan(turn, need, request, most_moves)
-    return way.slot if isinstance(way, Claim) and not way.moves else way
+    if slot := planner.place(turn, need, request, reservation.asked_at):
+        return slot
+    most_moves = len(in_place_of.moves) if in_place_of else MOST_MOVES
+    found = best_plan(turn, need, request, most_moves, may_hurry=in_place_of is None)
+    plan = min(filter(None, [in_place_of, found]), key=lambda plan: (len(plan.moves), plan.delay), default=None)
+    return plan.slot if plan and not plan.moves else plan
 
 
 def missed(turn: Turn, reservation: Reservation) -> DeadlineMissed:
@@ -70,6 +76,8 @@ def accept(turn: Turn, person: str, key: str | None, edition: int | None) -> Res
 def decline(turn: Turn, person: str, key: str | None, words: str) -> Reservation:
     reservation, claim = _asking(turn, "decline", person, key)
     declined = [replace(move, answer="declined", words=words or move.words) for move in claim.moves_of(person)]
+    for other in (turn.state.reservations[move.key] for move in declined):
+        turn.state.reservations.put(replace(other, declined=tuple(sorted({*other.declined, reservation.owner}))))
     return _settle(turn, _answer(turn, reservation, claim, declined))
 
 
@@ -125,9 +133,8 @@ def grant(turn: Turn, reservation: Reservation, claim: Claim, by: str | None = N
     for move, other in zip(claim.moves, moved, strict=True):
         by_silence = other.moved_by_silence or move.answer == "consented by silence"
         other = put_in(turn, replace(other, moved_for=reservation.key, moved_by_silence=by_silence), move.new)
-        objections.answer_with_a_change(
-            turn, other, other.owner if move.answer == "accepted" else by or reservation.owner
-        )
+        if changed_by := other.owner if move.answer == "accepted" else by:
+            objections.answer_with_a_change(turn, other, changed_by)
     reservation = put_in(turn, reservation, claim.slot)
     turn.tell("moved", reservation, *_owners(claim.moves))
     if by != reservation.owner:
@@ -141,7 +148,7 @@ def _settle(turn: Turn, reservation: Reservation) -> Reservation:
     if claim is None:
         return reservation
     silent = [move for move in claim.moves if answer_due(turn, move) <= turn.now]
-    withheld = {move.owner for move in silent if claim.disputed or not move.silence_consents}
+    withheld = {m.owner for m in silent if not m.silence_consents or answer_due(turn, m) > last_call(claim)}
     lapsed = (replace(move, answer="silent" if move.owner in withheld else "consented by silence") for move in silent)
     reservation = _with(turn, reservation, claim, lapsed)
     claim = reservation.claim or claim
@@ -159,16 +166,9 @@ def _replan(turn: Turn, reservation: Reservation, claim: Claim) -> Reservation:
     unchanged = (m for m in claim.moves if (r := turn.state.reservations.get(m.key)) and _can_make(r, m))
     rest = replace(claim, moves=tuple(unchanged))
     stands = holds_good(turn, need_of(turn, reservation, reservation.request), rest)
-    most_moves = len(rest.moves) - (rest == claim) if stands else MOST_MOVES
-    way = way_to_meet(turn, reservation, most_moves)
-    if (
-        stands
-        and not isinstance(way, Slot)
-        and (way is None or (len(way.moves), way.delay) >= (len(rest.moves), rest.delay))
-    ):
-        way = rest if rest.moves else rest.slot
+    way = way_to_meet(turn, reservation, in_place_of=rest if stands else None)
     if way is None:
-        return _fail(turn, reservation)
+        return _fail(turn, replace(reservation, reason=NO_PLAN))
     if isinstance(way, Claim):
         return _propose(turn, reservation, way)
     reservation = put_in(turn, replace(reservation, claim=Claim(way, ())), way)
@@ -191,15 +191,24 @@ def _propose(turn: Turn, reservation: Reservation, plan: Claim) -> Reservation:
             kept.append(replace(same, old=move.old, new=move.new))
         else:
             needs_a_yes = other.request.deadline or other.moved_by_silence or move.delay > LONGEST_SILENT_DELAY
-            fresh.append(replace(move, silence_consents=not needs_a_yes))
+            fresh.append(replace(move, silence_consents=not (needs_a_yes or _said_no(turn, move, reservation))))
     edition = earlier.edition + bool(fresh) if earlier else 1
-    disputed = bool(earlier and earlier.disputed and any(not move.is_agreed for move in kept))
-    claim = Claim(plan.slot, (*kept, *fresh), edition, disputed)
+    claim = Claim(plan.slot, (*kept, *fresh), edition)
+    if earlier and earlier.disputed:  # it stays with the admins for as long as its cause does
+        unwilling = {
+            m.owner for m in earlier.moves if m.answer in ("declined", "silent") or _said_no(turn, m, reservation)
+        }
+        claim = replace(claim, disputed=turn.now >= last_call(claim) or not unwilling.isdisjoint(_owners(claim.moves)))
     reservation = turn.state.reservations.put(replace(reservation, claim=claim))
     if fresh:
         turn.tell("deadline_conflict", reservation, *_owners(fresh))
         turn.tell("mention", reservation, CHANNEL)
     return reservation
+
+
+def _said_no(turn: Turn, move: Move, claiming: Reservation) -> bool:
+    other = turn.state.reservations.get(move.key)
+    return other is not None and claiming.owner in other.declined
 
 
 def _fail(turn: Turn, reservation: Reservation) -> Reservation:

@@ -23,7 +23,7 @@ def object_to(turn: Turn, person: str, key: str | None, reason: str) -> Reservat
     earlier = reservation.objection_of(person)
     if reservation.owner == person:
         raise DoesNotApply("own reservation", reservation)
-    if earlier and earlier.stage != "withdrawn" and not (earlier.stage == "answered" and earlier.changed):
+    if earlier and earlier.stage != "withdrawn" and (earlier.stage == "disputed" or not earlier.changed):
         raise DoesNotApply("objected already", reservation)
     if earlier and earlier.times >= MOST_TIMES:
         raise DoesNotApply("objected enough", reservation)
@@ -47,8 +47,12 @@ def keep(turn: Turn, person: str, key: str | None, words: str) -> Reservation:
 
 
 def answer_with_a_change(turn: Turn, reservation: Reservation, person: str) -> Reservation:
-    still_open = (objection for objection in reservation.objections if objection.is_open)
-    changed = [replace(o, stage="answered", answered_by=person, answer="", changed=True) for o in still_open]
+    """A change of the owner's does not take a dispute from the admins, or any trifle would."""
+    ruled_on = (objection for objection in reservation.objections if objection.stage == "overruled")
+    reservation = _with(turn, reservation, [replace(objection, changed=True) for objection in ruled_on])
+    answered = [replace(o, answered_by=person, answer="", changed=True) for o in reservation.objections if o.is_open]
+    settles = person in turn.policy.admins
+    changed = [o if o.stage == "disputed" and not settles else replace(o, stage="answered") for o in answered]
     return _answered(turn, reservation, person, changed)
 
 

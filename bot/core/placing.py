@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.core import planner, room
-from bot.core.capacity import Need, outlasts_jobs
+from bot.core.capacity import Need, outlasts_jobs, overlapping
 from bot.core.clock import HOUR, floor_minute
+from bot.core.model import Node
 from bot.core.policy import Policy
 from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
 from bot.core.reservation import Request, Reservation, Room, Slot, Status
@@ -41,6 +42,29 @@ def as_it_stands(reservation: Reservation) -> Request:
     slot, asked = reservation.placed, reservation.request
     length = slot.end - floor_minute(slot.start)
     return Request(slot.gpus, length, slot.node, slot.start, deadline=asked.deadline, note=asked.note)
+
+
+def as_it_would_move(turn: Turn, reservation: Reservation) -> Request:
+    """One that is blocked starts afresh, but time that an admin approved is not given twice."""
+    request = as_it_stands(reservation)
+    if reservation.status is not Status.ACTIVE:
+        return request
+    left = reservation.placed.end - floor_minute(turn.now)
+    return replace(request, start=None, at_once=True, length=left if reservation.approved_by else request.length)
+
+
+def as_approved(turn: Turn, pending: Reservation, request: Request, admin: str) -> Reservation:
+    """Approved for a given start, more GPUs than the limit come on top of whatever else its owner has then."""
+    start, approved = planner.given_start(turn, request), replace(pending, approved_by=admin)
+    if start and request.gpus > turn.policy.max_gpus and beside(turn, pending, start, start + request.length):
+        return replace(approved, request=replace(pending.request, extra=True))
+    return approved
+
+
+def beside(turn: Turn, reservation: Reservation, start: datetime, end: datetime) -> list[Reservation]:
+    """Its owner's other reservations in that time."""
+    need = need_of(turn, reservation, reservation.request)
+    return overlapping(turn.state.reservations_of(reservation.owner), need, start, end)
 
 
 def hours_left(turn: Turn, owner: str, apart_from: Reservation) -> float:
@@ -80,6 +104,7 @@ def slot_for(turn: Turn, verb: Verb, reservation: Reservation, request: Request)
     if slot := planner.place(turn, need, request, asked_at):
         return slot
     offers = planner.offers(turn, need, request, asked_at, fewer_too=verb != "move")
+    offers = [offer for offer in offers if offer != reservation.slot]
     subject = None if verb == "reserve" else reservation
     raise NoRoom(verb, request, subject, obstacles_to(turn, need, request, asked_at), offers)
 
@@ -88,14 +113,34 @@ def put_in(turn: Turn, reservation: Reservation, slot: Slot) -> Reservation:
     """The slot is known to fit."""
     old, policy = reservation.slot, turn.policy
     if old is None or (old.node, old.start) != (slot.node, slot.start):
-        is_news = old and (slot.node != old.node or slot.start < old.start)
+        is_news = old is None or slot.node != old.node or slot.start < old.start
         reservation = replace(
             reservation,
             status=Status.SCHEDULED,
-            short_notice=is_short_notice(policy, slot, turn.now if is_news else reservation.asked_at),
-            room=Room(warned=reservation.room.warned if old and old.node == slot.node else ()),
+            short_notice=is_short_notice(policy, slot, turn.now if old and is_news else reservation.asked_at),
+            room=Room(warned=() if is_news else reservation.room.warned),
+        )
+    elif not policy.is_large(old.gpus, old.length):
+        reservation = replace(
+            reservation, short_notice=reservation.short_notice or is_short_notice(policy, slot, turn.now)
         )
     reservation = replace(reservation, slot=slot)
-    need = need_of(turn, reservation, as_it_stands(reservation))
-    reservation = turn.state.reservations.put(replace(reservation, depends_on_jobs=not outlasts_jobs(turn, need, slot)))
+    reservation = turn.state.reservations.put(replace(reservation, depends_on_jobs=depends_on_jobs(turn, reservation)))
     return room.give_heads_up(turn, reservation) if reservation.depends_on_jobs else reservation
+
+
+def depends_on_jobs(turn: Turn, reservation: Reservation) -> bool:
+    need = replace(need_of(turn, reservation, as_it_stands(reservation)), extra=True)
+    return not outlasts_jobs(turn, need, reservation.placed)
+
+
+def after_jobs_end(turn: Turn, node: Node) -> None:
+    """Take back the warnings that no longer hold."""
+    for reservation in turn.state.reservations_on(node.name):
+        if reservation.depends_on_jobs:
+            still = depends_on_jobs(turn, reservation)
+            in_the_way = {use.holder for use in room.booked_over(turn, reservation)} if reservation.room.warned else ()
+            warned = tuple(holder for holder in reservation.room.warned if holder in in_the_way)
+            turn.state.reservations.put(
+                replace(reservation, depends_on_jobs=still, room=replace(reservation.room, warned=warned))
+            )

@@ -33,7 +33,9 @@ class _Exhausted(Exception):
     pass
 
 
-def best_plan(turn: Turn, need: Need, request: Request, most_moves: int = MOST_MOVES) -> Claim | None:
+def best_plan(
+    turn: Turn, need: Need, request: Request, most_moves: int = MOST_MOVES, *, may_hurry: bool = True
+) -> Claim | None:
     """For a request with a deadline that fits nowhere as things stand."""
     policy, soonest = turn.policy, planner.soonest_start(turn, request)
     latest = min(
@@ -42,8 +44,10 @@ def best_plan(turn: Turn, need: Need, request: Request, most_moves: int = MOST_M
     answers_due = policy.after_waking(turn.now, policy.answer_within)
     unhurried, hurried = (max(soonest, round_up(at + LEAD, 5 * MINUTE)) for at in (answers_due, turn.now))
     plan = _Search(turn, need, request.node, unhurried, latest, EFFORT).best(most_moves)
+    if plan or not may_hurry:
+        return plan
     latest = min(latest, unhurried - timedelta.resolution)
-    return plan or _Search(turn, need, request.node, hurried, latest, EFFORT // 3).best(most_moves)
+    return _Search(turn, need, request.node, hurried, latest, EFFORT // 3).best(most_moves)
 
 
 def holds_good(turn: Turn, need: Need, claim: Claim) -> bool:

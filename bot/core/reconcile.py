@@ -13,6 +13,7 @@ from bot.core.clock import FOREVER
 from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
 from bot.core.occupancy import forget_departed
+from bot.core.placing import after_jobs_end
 from bot.core.reservation import Reservation, Slot, Status
 from bot.core.spare import check_spare
 from bot.core.state import State, Turn
@@ -64,15 +65,19 @@ class _Pass:
 
     def _follow_the_calendar(self) -> None:
         """Look again at whatever a change of someone's places bears on."""
-        table, freed = self._state.reservations, set()
+        table, freed, nodes = self._state.reservations, set(), set[str]()
         for key, changed in table.changes.items():
             before = self._places[key] if key in self._places else _places(table.before(key))
             self._places[key] = places = _places(changed)
             if changed and places != before:
                 self._waiting["reservation"].add(key)
-                self._waiting["node"].update(slot.node for slot in places | before)
+                nodes.update(slot.node for slot in places | before)
                 if before - places:
                     freed.add(key)
+        self._waiting["node"] |= nodes
+        # The admins' card for a request says where it would fit.
+        requests = table.tagged("request") if nodes else ()
+        self._waiting["reservation"].update(r.key for r in requests if r.request.node in (None, *nodes))
         for reservation, _ in self._state.open_claims() if freed else ():
             if freed - {reservation.key}:
                 self._waiting["reservation"].add(reservation.key)
@@ -102,6 +107,7 @@ class _Pass:
         if (latest := table.changes.get(key) or reservation) and latest.slot:
             self._waiting["node"].add(latest.slot.node)
             self._waiting["holder"].add(latest.owner)
+            self._waiting["watch"].update(watch.key for watch in self._state.watches.tagged(f"of {latest.owner}"))
         if latest and latest.live and latest.objections:
             due = min(due, objections.follow(self._turn, latest))
         return due
@@ -110,7 +116,10 @@ class _Pass:
         turn, node = self._turn, self._state.nodes[name]
         self._waiting["holder"].update(map(self._state.holder_of, node.tags))
         node, falls_silent = check_liveness(turn, node, self._started_at)
+        holdings = node.holdings
         node, lapses = forget_departed(turn, node)
+        if node.known and len(node.holdings) < len(holdings):
+            after_jobs_end(turn, self._state.nodes.put(node))
         due = [falls_silent, lapses]
         if node.known:
             node, ripens = check_spare(turn, node)

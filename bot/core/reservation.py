@@ -150,6 +150,7 @@ class Reservation(Record):
     claim: Claim | None = None  # kept once it is settled
     moved_for: str | None = None  # the claim that last put it back
     moved_by_silence: bool = False
+    declined: tuple[str, ...] = ()  # the claimants for whom its owner has refused to move it
     room: Room = field(default_factory=Room)
     upkeep: Upkeep = field(default_factory=Upkeep)
 
@@ -163,8 +164,8 @@ class Reservation(Record):
         if self.slot:
             yield f"on {self.slot.node}"
             yield f"{self.status} on {self.slot.node}"
-        elif self.claim:
-            yield "claim"
+        else:
+            yield "claim" if self.claim else "request"
 
     @property
     def live(self) -> bool:

@@ -58,13 +58,16 @@ def idle_on(node: Node) -> list[int]:
 
 def allowance(turn: Turn, holder: str, node: str | None) -> int:
     """How many GPUs this holder may have now, on the nodes whose use adds up with `node`'s."""
+    return max(turn.policy.max_gpus, reserved_now(turn, holder, node))
+
+
+def reserved_now(turn: Turn, holder: str, node: str | None) -> int:
     scope = turn.policy.limit_scope
-    reserved = sum(
+    return sum(
         reservation.gpus
         for reservation in turn.state.reservations_of(holder)
         if reservation.status is Status.ACTIVE and scope(reservation.placed.node) == scope(node)
     )
-    return max(turn.policy.max_gpus, reserved)
 
 
 def last_node_of(turn: Turn, holder: str) -> str | None:

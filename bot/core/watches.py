@@ -10,7 +10,7 @@ from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch
 from bot.core.state import Turn
-from bot.core.usage import Use, idle_on, uses_on
+from bot.core.usage import Use, idle_on, reserved_now, uses_on
 
 WATCH_LASTS = DAY
 HEAD_START = 10 * MINUTE
@@ -28,7 +28,7 @@ def watch(turn: Turn, person: str, gpus: int, named: str | None) -> Watch:
     if earlier and earlier.gpus >= gpus and not earlier.found_on:
         new = replace(new, place=earlier.place)
     roomy = (node for node in nodes if _has_idle(turn, node, gpus) and _unpromised(turn, node, person) >= gpus)
-    found = next(roomy, None)
+    found = next((node for node in roomy if could_book(turn, new, node.name)), None)
     if found is None:
         return watches.put(new)
     if earlier:
@@ -59,6 +59,11 @@ def ends_at(each: Watch) -> datetime:
     return each.told_at + HEAD_START if each.told_at else each.expires_at
 
 
+def could_book(turn: Turn, each: Watch, node: str | None) -> bool:
+    """Whether the watcher's own reservations leave them room within their limit."""
+    return reserved_now(turn, each.person, node) + each.gpus <= max(turn.policy.max_gpus, each.gpus)
+
+
 def bears_on(turn: Turn, each: Watch) -> list[str]:
     """The nodes on which this watch may call for a message."""
     if each.found_on or each.over:
@@ -80,7 +85,7 @@ def serve(turn: Turn, node: Node) -> None:
         return
     left = _unpromised(turn, node)
     for each in queue:
-        if not each.found_on and each.gpus <= left:
+        if not each.found_on and each.gpus <= left and could_book(turn, each, node.name):
             left -= each.gpus
             turn.notices.append(WatchNotice("available", (each.person,), put(replace(each, found_on=node.name))))
 

@@ -1,6 +1,6 @@
 """The outbox's records, and turning a turn's notices into them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain
@@ -13,6 +13,7 @@ from bot.chat.wording.voice import Voice
 from bot.core import hearing
 from bot.core.clock import DAY
 from bot.core.notices import CHANNEL, BreachNotice, Notice
+from bot.core.reconcile import Subject
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
 
@@ -121,20 +122,31 @@ class Desk:
         self.mail.marks.put(Mark(name, self.turn.now + within))
         return True
 
-    def write_up(self, nodes: Iterable[str]) -> None:
-        """Send the turn's notices, and revise the messages on these nodes and on each topic that changed."""
+    def write_up(self, looked_at: Collection[Subject]) -> None:
+        """Send the turn's notices, and revise the messages on each topic that may have changed."""
         state = self.turn.state
         changes = (table.changes.values() for table in (state.reservations, state.episodes, state.watches))
-        topics: list[wording.Topic | None] = [*(state.nodes[name] for name in nodes), *chain.from_iterable(changes)]
+        topics: list[wording.Topic | None] = list(chain.from_iterable(changes))
+        topics += (state.nodes[key] for kind, key in looked_at if kind == "node")
+        topics += (
+            request for request in state.reservations.tagged("request") if ("reservation", request.key) in looked_at
+        )
         latest = {topic.key: topic for topic in topics if topic}
         earlier = [(message, topic) for topic in latest.values() for message in self.mail.messages.tagged(topic.key)]
         for notice in self.turn.notices:
             topic = wording.topic_of(notice)
             for to in notice.to:
                 self._write(notice, latest.get(topic.key, topic), to)
+        renewed = {(n.kind, to, wording.topic_of(n).key) for n in self.turn.notices for to in n.to}
         for message, topic in earlier:
+            # A card that had run its course stays as it is, rather than coming back to life beside the new one.
+            is_spent = (
+                message.posted is not None
+                and not message.view.buttons
+                and (message.kind, message.to, topic.key) in renewed
+            )
             # Removing it is left to whoever delivers, since an older version may be on its way right now.
-            self.mail.messages.put(self._revised(message, topic))
+            self.mail.messages.put(replace(message, topic=None) if is_spent else self._revised(message, topic))
 
     def _write(self, notice: Notice, topic: wording.Topic, to: str) -> None:
         kind, voice = notice.kind, self.voice

@@ -76,7 +76,7 @@ class Writer:
         if state.links.changes or state.lab.paused != self.state.lab.paused:
             due = [*due, *everything(state)]
         next_look = reconcile(desk.turn, due, self._started_at)
-        desk.write_up(nodes=(key for kind, key in next_look if kind == "node"))
+        desk.write_up(next_look)
         if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
             self._swept_at = desk.turn.now
             desk.drop_expired_marks()

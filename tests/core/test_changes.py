@@ -118,3 +118,48 @@ def test_a_button_that_its_card_has_lost_shows_the_card_as_it_is_now(lab):
         True,
         "active",
     )
+
+
+def test_an_approval_does_not_stretch_over_what_its_owner_adds(lab):
+    lab.alice.says("/reserve 5 gpus 1h olvi-1 tue 9am"), lab.admin.says("/approve")
+    lab.alice.says("/resize 4"), lab.alice.says("/extend 6d")
+    assert "approved" not in lab.channel[0].text
+    lab.ignore_unread()
+
+
+def test_approved_time_is_not_given_twice_to_someone_who_was_blocked(lab):
+    lab.alice.says("/reserve 8 gpus 4h olvi-1 at noon"), lab.admin.says("/approve")
+    lab.run(None, "olvi-1", [7])
+    lab.at("15:00")
+    lab.alice.says("/move R1 olvi-2")
+    assert lab.slot("R2") == "olvi-2 mon 15:00 to mon 16:00"
+    lab.ignore_unread()
+
+
+def test_an_admin_can_approve_on_top_of_the_owners_other_reservations(lab):
+    lab.alice.says("/reserve 2 gpus 2h olvi-2 at 2pm")
+    lab.alice.says("/reserve 6 gpus 2h olvi-1 at 2pm")
+    request = lab.admin.reads("approval_request")
+    assert "On top of: their R1, 2 GPUs on olvi-2" in request.text
+    lab.admin.presses(request, "Approve")
+    assert "approved by admin" in lab.alice.reads("decided").text
+
+
+def test_the_admins_card_follows_the_calendar(lab):
+    lab.alice.says("/reserve 6 gpus 4h olvi-1")
+    request = lab.admin.reads("approval_request")
+    lab.bob.says("/reserve 4 gpus 5d olvi-1 2pm")
+    assert "Fits: olvi-1, Sat 16 Jan 14:00" in request.text
+    lab.bob.says("/cancel")
+    assert "Fits: olvi-1, Mon 11 Jan 12:00" in request.text
+
+
+def test_growing_large_inside_the_notice_is_short_notice(lab):
+    lab.alice.says("/reserve 1 gpu 1h olvi-1 9:10")
+    lab.alice.says("/extend 5d")
+    assert "short notice" in lab.channel[0].text
+
+
+def test_a_refused_move_does_not_offer_where_it_is(lab):
+    lab.bob.says("/reserve 4 gpus 6h olvi-1 12pm"), lab.alice.says("/reserve 4 gpus 6h olvi-1 6pm")
+    assert lab.alice.says("/move R2 2pm").commands == ["/move R2 olvi-2 2027-01-11 14:00 UTC-6"]

@@ -225,3 +225,61 @@ def test_a_large_request_with_a_deadline_lapses_once_it_cannot_be_met(lab):
     assert "miss its deadline" in lab.admin.says("/approve R1 3pm").text
     lab.at("15:00")
     lab.alice.reads("decided", at="14:01")
+
+
+def test_a_no_is_not_turned_into_consent_by_a_new_plan(lab):
+    lab.carol.says("/reserve 4 gpus 1h olvi-1 tue 6pm")
+    claim_on(lab)
+    lab.alice.says("/decline")
+    dispute = lab.admin.reads("dispute")
+    lab.alice.says("/extend 30m")
+    lab.alice.reads("deadline_conflict")
+    lab.at("20:00")
+    assert (lab.status("R3"), "/approve R3" in dispute.commands) == ("pending", True)
+
+
+def test_a_no_is_not_turned_into_consent_by_claiming_again(lab):
+    claim_on(lab)
+    lab.alice.says("/decline"), lab.admin.says("/deny")
+    lab.ignore_unread()
+    lab.bob.says(CLAIM)
+    lab.alice.reads("deadline_conflict")
+    lab.at("20:00")
+    lab.admin.reads("dispute", at="12:00")
+
+
+def test_a_cancellation_that_shortens_the_delay_changes_the_plan(lab):
+    lab.carol.says("/reserve 4 gpus 5h olvi-1 tue 3pm")
+    assert "11h later" in claim_on(lab).text
+    lab.carol.says("/cancel")
+    assert "3h later" in lab.alice.reads("deadline_conflict").text
+
+
+def test_a_cancellation_elsewhere_does_not_hurry_a_claim(lab):
+    lab.carol.says("/reserve 1 gpu 1h olvi-2 fri 9am")
+    dm = claim_on(lab, "/reserve 4 gpus 6h olvi-1 at 1pm", "/reserve 4 gpus 6h olvi-1 by 8pm")
+    lab.at("10:20")
+    lab.carol.says("/cancel")
+    assert "18:30" in dm.text
+
+
+def test_a_dispute_ends_when_the_plan_no_longer_needs_whoever_declined(lab):
+    for member in lab.alice, lab.carol, lab.dave:
+        member.says("/reserve 2 gpus 6h olvi-1 tue 9am")
+    lab.bob.says(CLAIM)
+    lab.carol.says("/decline")
+    dispute = lab.admin.reads("dispute")
+    lab.alice.says("/cancel")
+    lab.at("11:00")
+    assert (dispute.commands, lab.status("R4"), lab.slot("R2")) == ([], "scheduled", "olvi-1 tue 09:00 to tue 15:00")
+    lab.ignore_unread()
+
+
+def test_being_moved_by_silence_answers_no_objection(lab):
+    claim_on(lab)
+    lab.at("10:30")
+    lab.carol.says("/object R1")
+    lab.at("13:00")
+    lab.admin.reads("dispute", at="12:30")
+    assert lab.carol.unread == []
+    lab.ignore_unread()

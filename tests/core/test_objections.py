@@ -115,3 +115,21 @@ def test_an_objection_ends_with_its_reservation(lab):
     assert lab.alice.reads("objection").commands == ["/resize R1 1", "/release R1", "/keep R1"]
     lab.at("12:00")
     assert "already over" in lab.carol.says("/object R1").text
+
+
+def test_a_trifling_change_does_not_take_a_dispute_from_the_admins(lab, objected):
+    lab.bob.says("/escalate")
+    dispute = lab.admin.reads("dispute")
+    lab.alice.says("/extend 1m")
+    answer = lab.bob.reads("objection_answered")
+    assert ("still with the admins" in answer.text, "/keep R1" in dispute.commands) == (True, True)
+    lab.bob.presses(answer, "That's fine")
+    assert dispute.commands == []
+
+
+def test_a_ruling_does_not_cover_later_changes(lab, objected):
+    lab.admin.says("/keep R1")
+    lab.ignore_unread()
+    lab.alice.says("/extend 5d")
+    lab.bob.says("/object R1")
+    lab.alice.reads("objection")

@@ -83,7 +83,7 @@ def test_nobody_is_asked_in_the_stead_of_an_unknown_owner(lab):
     lab.alice.says("/reserve 4 gpus 6h olvi-1")
     arrive(lab, ("bob", range(4)), (None, [4]))
     lab.at("14:00")
-    assert "Nobody whom I can name" in lab.alice.reads("blocked", at="12:00").text
+    assert "can't tell whose jobs" in lab.alice.reads("blocked", at="12:00").text
 
 
 def test_a_job_that_outlives_its_reservation_is_asked_only_then(lab):
@@ -133,3 +133,22 @@ def test_nobody_is_asked_to_make_room_during_a_pause(lab, crowded):
     lab.at("11:45")
     lab.admin.says("/resume")
     lab.carol.reads("make_room", at="11:45")
+
+
+def test_a_start_that_comes_sooner_is_news_again(lab):
+    arrive(lab, ("bob", range(4)))
+    lab.alice.says("/reserve 4 gpus 6h olvi-1 fri 9am")
+    lab.bob.reads("heads_up")
+    lab.alice.says("/move R1 sat 9am")
+    assert lab.unread() == []
+    lab.alice.says("/move R1 2pm")
+    lab.bob.reads("heads_up")
+
+
+def test_the_cards_stop_warning_once_the_job_has_ended(lab):
+    job = lab.bob.runs("olvi-1", range(4))
+    lab.alice.says("/reserve 4 gpus 6h olvi-1 tue 9am")
+    warning = lab.bob.reads("heads_up")
+    lab.stop(job)
+    lab.wait("1m")
+    assert ("no longer needs" in warning.text, "Depends" in lab.channel[0].text) == (True, False)

@@ -96,6 +96,7 @@ def test_the_end_is_announced_to_someone_still_at_work_and_again_once_extended(l
     assert ending.view.title == "R1 now runs until Mon 20:00 CST"
     lab.at("21:00")
     lab.alice.reads("ending", at="19:30")
+    assert ending.view.title == "R1 now runs until Mon 20:00 CST"
 
 
 def test_an_ending_says_who_follows(lab, started):

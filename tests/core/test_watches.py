@@ -105,3 +105,11 @@ def test_time_in_which_a_node_was_silent_does_not_count_as_idle(lab):
     lab.at("15:00")
     lab.bob.reads("idle", at="14:00")
     lab.ignore_unread()
+
+
+def test_a_watcher_is_told_once_their_own_limit_lets_them_book(lab):
+    lab.bob.says("/reserve 4 gpus 20m olvi-1")
+    lab.bob.reads("starting")
+    assert "within your limit" in lab.bob.says("/watch 3 gpus olvi-2").text
+    lab.at("09:25")
+    lab.bob.reads("available", at="09:20")

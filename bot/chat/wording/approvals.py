@@ -6,13 +6,13 @@ from bot.chat.lengths import show_length
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording import claims, objections
 from bot.chat.wording.summary import as_it_is_now, in_brief, in_the_way, purpose, slot_title, status, what, when
-from bot.chat.wording.voice import Voice, gpus
+from bot.chat.wording.voice import MOST_ROWS, Voice, gpus
 from bot.core import planner
 from bot.core.capacity import Need
 from bot.core.claims import LATELY, recent_claims
 from bot.core.clock import DAY, HOUR, floor_minute
 from bot.core.life import lapses_at
-from bot.core.placing import hours_left, is_short_notice, need_of, obstacles_to
+from bot.core.placing import as_approved, beside, hours_left, is_short_notice, need_of, obstacles_to
 from bot.core.reservation import Reservation, Slot, Status
 
 
@@ -21,7 +21,7 @@ def request(voice: Voice, reservation: Reservation, reader: str) -> View:
     title = f"{voice.name(reservation.owner)} asks for {what(reservation)}"
     if reservation.status is not Status.PENDING:
         return as_it_is_now(voice, f"{voice.name(reservation.owner)}'s request is settled", reservation)
-    need = replace(need_of(turn, reservation, asked), approved=True)
+    need = need_of(turn, as_approved(turn, reservation, asked, reader), asked)
     slot = planner.place(turn, need, asked, reservation.asked_at)
     offers = [] if slot else planner.offers(turn, need, asked, reservation.asked_at, fewer_too=True)
     too_many = asked.extra or asked.gpus > turn.policy.max_gpus
@@ -33,6 +33,10 @@ def request(voice: Voice, reservation: Reservation, reader: str) -> View:
         "They are using these already, and are over the limit." if asked.extra else None,
         Fact("Fits", f"{slot.node}, {voice.span(slot.start, slot.end)}" if slot else "Not as asked"),
         *([] if slot else in_the_way(voice, obstacles_to(turn, need, asked, reservation.asked_at))),
+        *(
+            Fact("On top of", f"their {r.key}, {what(r)}")
+            for r in (beside(turn, reservation, slot.start, slot.end)[:MOST_ROWS] if slot else ())
+        ),
         *objections.exchange(voice, reservation),
         Line(f"This passes the limit of {limit}. Unanswered, it lapses {voice.at(lapses_at(reservation))}.", "quiet"),
         Button("Approve", f"/approve {key}"),
@@ -59,7 +63,7 @@ def approval_moved(voice: Voice, reservation: Reservation, reader: str) -> View:
     return view(
         f"{voice.name(reservation.owner)} has moved what you approved",
         in_brief(voice, reservation),
-        Line("Its size and length are the same, and it displaces nobody.", "quiet"),
+        Line("It is no larger or longer, and it displaces nobody.", "quiet"),
     )
 
 

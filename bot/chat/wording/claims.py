@@ -160,7 +160,7 @@ def _shift(voice: Voice, move: Move) -> str:
 def _proposal(voice: Voice, move: Move) -> list[Fact]:
     return [
         Fact(move.key, f"{gpus(move.old.gpus)} on {move.old.node}"),
-        Fact("Now", voice.span(move.old.start, move.old.end)),
+        Fact("Booked", voice.span(move.old.start, move.old.end)),
         Fact("Proposed", f"{voice.span(move.new.start, move.new.end)} ({show_length(move.delay)} later)"),
     ]
 

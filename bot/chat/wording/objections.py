@@ -91,6 +91,7 @@ def answered(voice: Voice, reservation: Reservation, reader: str) -> View:
         Fact("Answer", _answer(reservation, objection)),
         in_brief(voice, reservation),
         Fact("Status", status(voice, reservation)),
+        Line("It is still with the admins.", "quiet") if can_act and objection.stage == "disputed" else None,
         Button("That's fine", f"/withdraw {key}") if can_act else None,
         Button("Escalate", f"/escalate {key}") if can_act and not objection.escalated else None,
     )
@@ -134,5 +135,5 @@ def _answer(reservation: Reservation, objection: Objection) -> str:
     if objection.stage == "overruled":
         done = "Ruled that it stands"
     else:
-        done = "Keeps it" if not objection.changed else "Changed it" if reservation.live else "Gave it up"
+        done = "Keeps it" if not objection.changed else "Changed it" if reservation.live else "Ended it"
     return f"{done}: {objection.answer}" if objection.answer else done

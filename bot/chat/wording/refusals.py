@@ -6,6 +6,8 @@ from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording import claims, no_room
+from bot.chat.wording.approvals import is_disputed
+from bot.chat.wording.objections import keep_button
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
 from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
 from bot.core import refusals as no
@@ -149,7 +151,7 @@ def _does_not_apply(voice: Voice, why: no.Why, reservation: Reservation) -> View
         "started": [give_up_button(reservation)],
         "past deadline": [give_up_button(reservation)],
         "objected already": [Button("Escalate", f"/escalate {key}"), Button("Withdraw", f"/withdraw {key}")],
-        "no objection": [object_button(reservation)],
+        "not pending": [keep_button(reservation)] if is_disputed(reservation) else [],
         "plan changed": claims.answer_buttons(reservation),
         "plan is whole": [Button("Approve the claim", f"/approve {key}")],
     }

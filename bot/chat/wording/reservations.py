@@ -1,9 +1,11 @@
 """A reservation's card, and the answers to booking and changing one."""
 
+from dataclasses import replace
+
 from bot.chat.views import Button, Fact, Line, Tone, View, view
 from bot.chat.wording import claims, objections
 from bot.chat.wording.summary import give_up_button, object_button, purpose, status, what, when
-from bot.chat.wording.voice import Voice, listed
+from bot.chat.wording.voice import Voice, gpus, listed
 from bot.core.changes import could_start_now
 from bot.core.reservation import Reservation, Status
 
@@ -79,12 +81,20 @@ def changed(voice: Voice, reservation: Reservation) -> View:
 
 def decided(voice: Voice, reservation: Reservation, reader: str) -> View:
     """To the owner, when an admin or the clock has changed their reservation."""
-    changed_since = reservation.live and not reservation.approved_by
+    request, slot = reservation.request, reservation.slot
+    differs = slot and reservation.live and (slot.gpus != request.gpus or request.node not in (None, slot.node))
+    has_lapsed = not reservation.live and reservation.closed_by is None
+    again = replace(request, start=None, until=None, after=None, deadline=None)
     return view(
         f"An update on your {reservation.key}: {what(reservation)}",
         Fact("When", when(voice, reservation)),
-        Fact("Status", "Changed by an admin" if changed_since else status(voice, reservation)),
+        Fact("Asked for", gpus(request.gpus) + (f" on {request.node}" if request.node else "")) if differs else None,
+        Fact(
+            "Status",
+            "Changed by an admin" if reservation.live and not reservation.approved_by else status(voice, reservation),
+        ),
         Fact("Why", reservation.reason) if reservation.reason else None,
+        Button("Ask again", voice.typed_request(again)) if has_lapsed and not request.extra else None,
         tone=_TONES.get(reservation.status, "plain"),
     )
 

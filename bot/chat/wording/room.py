@@ -6,10 +6,10 @@ from bot.chat.wording.breaches import room_elsewhere
 from bot.chat.wording.summary import give_up_button, is_over, object_button, purpose, slot_title, what, when
 from bot.chat.wording.voice import Voice, faults, gpus, listed, named_gpus, paste_line
 from bot.core import planner
-from bot.core.availability import adoptable
+from bot.core.availability import ADOPT_FOR, adoptable
 from bot.core.clock import MINUTE, floor_minute
 from bot.core.model import Node
-from bot.core.placing import as_it_stands, need_of
+from bot.core.placing import as_it_would_move, need_of
 from bot.core.reservation import Reservation, Status
 from bot.core.room import booked_over, wanted_back
 
@@ -24,10 +24,10 @@ def adopt_button(voice: Voice, holder: str, node: Node) -> Button | None:
     command = f"/reserve {gpus(slot.gpus).lower()} {node.name}"
     if slot.length < _SHORTEST_WORTH_ADOPTING:  # the answer will say what is in the way, or ask an admin
         return Button("Reserve mine", f"{command} now", asks="For how long? Such as 6h")
-    return Button(
-        f"Reserve mine for {show_length(slot.end - floor_minute(slot.start))}",
-        f"{command} until {voice.typed_start(slot.end)}",
-    )
+    length = slot.end - floor_minute(slot.start)
+    if length == ADOPT_FOR:
+        return Button(f"Reserve mine for {show_length(length)}", f"{command} {show_length(length)} now")
+    return Button(f"Reserve mine to {voice.at(slot.end)}", f"{command} until {voice.typed_start(slot.end)}")
 
 
 def in_its_way(voice: Voice, reservation: Reservation, holder: str) -> list[int]:
@@ -90,21 +90,27 @@ def blocked(voice: Voice, reservation: Reservation, reader: str) -> View:
         return is_over(voice, reservation)
     if reservation.start_told:
         return view(f"{key} has its GPUs now", tone="good")
-    node, request = turn.state.nodes[reservation.placed.node], as_it_stands(reservation)
+    node, request = turn.state.nodes[reservation.placed.node], as_it_would_move(turn, reservation)
     need, names = need_of(turn, reservation, request), [voice.name(holder) for holder in reservation.room.in_the_way]
     latest = planner.latest_start(turn, request.deadline, need.length)
     elsewhere = planner.elsewhere(turn.for_offers(), need, node.name, turn.now, latest)
     if not node.known:
         cause = f"{node.name} is not reporting, so I can't tell which GPUs are free."
     else:
-        cause = f"In the way: {listed(names)}." if names else "Nobody whom I can name is in the way."
+        cause = (
+            f"In the way: {listed(names)}."
+            if names
+            else ""
+            if faults(node)
+            else "I can't tell whose jobs are in the way."
+        )
     return view(
         f"{key} is due to start, but is {gpus(reservation.gpus - len(there))} short"
         if node.known
         else f"{key} has to wait",
         Fact(key, f"{what(reservation)} · {when(voice, reservation)}"),
         *faults(node),
-        f"{cause} I'll tell you as soon as there is room.",
+        f"{cause} I'll tell you as soon as there is room.".strip(),
         Button(f"Move to {slot_title(voice, elsewhere)}", f"/move {key} {voice.typed_slot(elsewhere)}")
         if elsewhere
         else None,

@@ -3,6 +3,7 @@
 from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed
+from bot.core.claims import NO_PLAN
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Reservation, Slot, Status
 from bot.core.upkeep import UNUSED
@@ -42,10 +43,13 @@ def status(voice: Voice, reservation: Reservation) -> str:
             return "A claim, not booked yet" if reservation.claim else "Waiting for an admin's approval"
         case Status.ENDED:
             return f"Released by {by}" if by else "Released: unused" if reservation.reason == UNUSED else "Ended"
+        case Status.CANCELLED if by:
+            is_denied = not reservation.slot and reservation.closed_by != reservation.owner
+            return f"{'Denied' if is_denied else 'Cancelled'} by {by}"
+        case Status.CANCELLED if reservation.reason == NO_PLAN:
+            return "Lapsed: no plan meets the deadline any more"
         case Status.CANCELLED:
-            return (
-                f"Cancelled by {by}" if by else f"Lapsed: not {'agreed' if reservation.claim else 'approved'} in time"
-            )
+            return f"Lapsed: not {'agreed' if reservation.claim else 'approved'} in time"
     labels = ["Active" if reservation.status is Status.ACTIVE else "Scheduled"]
     if reservation.short_notice:
         labels.append("short notice")

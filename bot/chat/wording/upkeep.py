@@ -59,7 +59,7 @@ def underused(voice: Voice, reservation: Reservation, reader: str) -> View:
         return view(f"{key} is fully used now", tone="good")
     return view(
         f"{key} has {gpus(slot.gpus)}, and {busy or 'none'} {'are' if busy > 1 else 'is'} computing",
-        f"It has been partly idle for {show_length(UNDERUSED_AFTER)}. Could others have what you don't need?",
+        f"It has not been fully used for {show_length(UNDERUSED_AFTER)}. Could others have what you don't need?",
         Line("Nothing changes unless you say so, and I won't ask again.", "quiet"),
         Button(f"Shrink to {gpus(max(busy, 1))}", f"/resize {key} {max(busy, 1)}") if slot.gpus > 1 else None,
         give_up_button(reservation),

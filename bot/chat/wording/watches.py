@@ -6,7 +6,7 @@ from bot.chat.views import Button, Line, View, view
 from bot.chat.wording.voice import Voice, gpus, named_gpus
 from bot.core.availability import availability, available_until
 from bot.core.model import Node, Watch
-from bot.core.watches import long_idle
+from bot.core.watches import could_book, long_idle
 
 UNWATCH = Button("Stop watching", "/unwatch")
 
@@ -26,6 +26,9 @@ def watching(voice: Voice, watch: Watch) -> View:
         Line(f"{ahead} other {'watch is' if ahead == 1 else 'watches are'} ahead of yours.", "quiet")
         if ahead
         else None,
+        None
+        if could_book(voice.turn, watch, watch.node)
+        else "Your own reservations leave no room within your limit yet.",
         UNWATCH,
         tone="good",
     )

@@ -13,13 +13,8 @@ def upgrade() -> None:
     op.add_column(
         "reservations", sa.Column("moved_by_silence", sa.Boolean(), nullable=False, server_default=sa.false())
     )
-    for name, empty in {
-        "earlier_sizes": "[]",
-        "objections": "[]",
-        "claim": "null",
-        "room": "{}",
-        "upkeep": "{}",
-    }.items():
+    lists = dict.fromkeys(["earlier_sizes", "objections", "declined"], "[]")
+    for name, empty in (lists | {"claim": "null", "room": "{}", "upkeep": "{}"}).items():
         op.add_column("reservations", sa.Column(name, sa.JSON(), nullable=False, server_default=empty))
     op.create_table(
         "claimants",
