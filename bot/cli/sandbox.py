@@ -103,6 +103,7 @@ class Sandbox:
         self.engine = self._open_engine()
         for node in self.cluster.nodes:
             await self._report(node)
+        await self.jump_to(self.now())
 
     async def deliver(self) -> None:
         while self._show and self._changed:

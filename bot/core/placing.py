@@ -54,9 +54,9 @@ def as_it_would_move(turn: Turn, reservation: Reservation) -> Request:
 
 
 def as_approved(turn: Turn, pending: Reservation, request: Request, admin: str) -> Reservation:
-    """Approved for a given start, more GPUs than the limit come on top of whatever else its owner has then."""
+    """Approved for a given start, a request past the limit comes on top of whatever else its owner has then."""
     start, approved = planner.given_start(turn, request), replace(pending, approved_by=admin)
-    if start and request.gpus > turn.policy.max_gpus and beside(turn, pending, start, start + request.length):
+    if start and pending.gpus > turn.policy.max_gpus and beside(turn, pending, start, start + request.length):
         return replace(approved, request=replace(pending.request, extra=True))
     return approved
 

@@ -136,12 +136,13 @@ def test_approved_time_is_not_given_twice_to_someone_who_was_blocked(lab):
     lab.ignore_unread()
 
 
-def test_an_admin_can_approve_on_top_of_the_owners_other_reservations(lab):
+@pytest.mark.parametrize("button", ["Approve", "Trim to 4"])
+def test_an_admin_can_approve_on_top_of_the_owners_other_reservations(lab, button):
     lab.alice.says("/reserve 2 gpus 2h olvi-2 at 2pm")
     lab.alice.says("/reserve 6 gpus 2h olvi-1 at 2pm")
     request = lab.admin.reads("approval_request")
     assert "On top of: their R1, 2 GPUs on olvi-2" in request.text
-    lab.admin.presses(request, "Approve")
+    lab.admin.presses(request, button)
     assert "approved by admin" in lab.alice.reads("decided").text
 
 

@@ -1,22 +1,23 @@
-"""Databases as each release stored them. All hold the same story, up to Monday 09:15."""
+"""Databases as each release stored them."""
 
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-
-import pytest
 
 from bot.engine.store import Store
 from storage.database import Database
 from tests.support.lab import moment
 
 
-@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("formats").glob("*.sql")), ids=lambda dump: dump.stem)
-def test_a_released_database_opens_whole(dump, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
-        connection.executescript(dump.read_text("utf-8"))
-    with closing(Store(Database(tmp_path / "old.db"))) as store:
-        (state, mail), reservations = store.load(), store.every_reservation()
+def opened(revision, folder):
+    with closing(sqlite3.connect(folder / "old.db")) as connection:
+        connection.executescript(Path(__file__).with_name("formats").joinpath(f"{revision}.sql").read_text("utf-8"))
+    with closing(Store(Database(folder / "old.db"))) as store:
+        return *store.load(), store.every_reservation()
+
+
+def test_revision_0001_opens_whole(tmp_path):
+    state, mail, reservations = opened("0001", tmp_path)
 
     assert [(r.key, r.owner, r.status, r.gpus, r.request.note) for r in reservations] == [
         ("R1", "bob", "ended", 1, ""),
@@ -35,3 +36,21 @@ def test_a_released_database_opens_whole(dump, tmp_path):
         moment("tue 09:02"),
         "a:1",
     )
+
+
+def test_revision_0002_opens_whole(tmp_path):
+    state, mail, (moved, claiming, active, booked_over) = opened("0002", tmp_path)
+
+    (objection,), (move,) = moved.objections, claiming.claim.moves
+    assert (objection.by, objection.reason, objection.silence.since) == ("carol", "demo", moment("09:00"))
+    assert (moved.declined, claiming.request.deadline, claiming.claim.disputed) == (("bob",), moment("tue 14:00"), True)
+    assert (move.key, move.new.start, move.answer, move.words) == ("R1", moment("tue 12:00"), "declined", "no")
+    assert (active.earlier_sizes[0].gpus, active.upkeep.warning, active.upkeep.snoozed_until) == (
+        2,
+        "given",
+        moment("13:40"),
+    )
+    assert (booked_over.room.warned, state.nodes["olvi-2"].holdings[0].idle_since) == (("erin",), moment("09:00"))
+    assert (state.claimants["bob"].claimed_at, state.lab.up_at) == ((moment("09:00"),), moment("09:40"))
+    assert [(watch.person, watch.gpus, watch.node) for watch in state.watches] == [("carol", 4, "olvi-2")]
+    assert {"objection", "deadline_conflict", "dispute", "heads_up", "unused"} <= {m.kind for m in mail.messages}

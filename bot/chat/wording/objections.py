@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.wording.summary import as_it_is_now, give_up_button, in_brief, slot_title, status
+from bot.chat.wording.summary import as_it_is_now, give_up_button, in_brief, is_over, slot_title, status
 from bot.chat.wording.voice import Voice, and_more, gpus, listed
 from bot.core.objections import answer_due, ways_out
 from bot.core.reservation import Objection, Reservation
@@ -59,6 +59,8 @@ def ways_out_buttons(voice: Voice, reservation: Reservation) -> list[Button]:
 
 def to_owner(voice: Voice, reservation: Reservation, reader: str) -> View:
     key, objectors = reservation.key, [voice.name(by) for by in awaits_owner(reservation)]
+    if not reservation.live:
+        return is_over(voice, reservation)
     if not objectors:
         withdrawn = all(objection.stage == "withdrawn" for objection in reservation.objections)
         return as_it_is_now(voice, f"The objection to {key} is {'withdrawn' if withdrawn else 'answered'}", reservation)
