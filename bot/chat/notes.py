@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from difflib import get_close_matches
 
-from bot.chat.days import WEEKDAYS
+from bot.chat.days import MONTHS, WEEKDAYS
 from bot.chat.grammar import normal, spelled_out
 from bot.chat.text import Misread, quoted, within_note_limit
 from bot.chat.tokens import scan
@@ -17,9 +17,17 @@ _QUOTE_THEN_DEADLINE = re.compile(r"""[^"“„”]*["”“] by """, re.IGNOREC
 _WORD = re.compile(r"(?<![\w.])\w")
 _NAME = re.compile(r"([\w-]+)( \d+\b)?")
 _LEAD = re.compile(r"\b(?:(?:at|on|from|after|until|till|in|for|by|before|due|between|the) )+$", re.IGNORECASE)
+_BEFORE_A_TIME = "(?:at|on|from|starting|around|after|until|till|by|before|between)"
 _TIMELIKE = re.compile(
-    r"(?:overnight|weekend|asap|aoe|eod|(?:next|this) week)\b"
-    r"|(?:at|on|from|after|until|till|by|before|between) \d|the [123](?:st|nd|rd)(?=$| at | \d)|x\d"
+    r"(?:overnight|weekend|asap|aoe|eo[dw]|tonite|2morr?o?w?|later$|end of (?:the )?(?:day|week|month)"
+    rf"|(?:next|this|all|every|each) (?:day|week|month)|in (?:{'|'.join(MONTHS)}|\d\d?$)"
+    rf"|{_BEFORE_A_TIME} (?:breakfast|lunch|dinner|r\d+)(?:time)?)\b"
+    rf"|{_BEFORE_A_TIME} \d|the [123](?:st|nd|rd)(?=$| at | \d)"
+)
+_COUNT_OR_NODE = re.compile(
+    r"x\d|(?:both|all|several|few|couple|pair)(?: of)?(?: the)? gpus|gpus ?[=:]? ?\d\d?\b"
+    r"|\d\d?(?: ?[x×] ?| )(?:[abhlv]\d{2,4}|rtx ?\d{4})s?\b"
+    r"|(?:whole|entire|full) (?:node|server|machine)|(?:node|server|machine) \d\d?\b"
 )
 _VAGUE_LENGTH = re.compile(r"(?:a )?(?:few|several|some|couple(?: of)?) (?:min|hour|day|week)|a (?:while|bit)$")
 _MAY_BE_A_SLIP = re.compile(r"(?:(\d ?)|\b)([a-z]{4,10})\b", re.IGNORECASE)
@@ -76,11 +84,14 @@ def _argument_at(note: str, start: int, nodes: NodeNames) -> str | None:
         stem = squashed(name[1]).rstrip("0123456789")
         if nodes.named(name[0]) or nodes.named(name[1]) or (stem != squashed(name[1]) and stem in nodes.families()):
             return name[0]
+        if name[1][-1].isdigit() and nodes.like(name[1]):
+            return name[1]
     text = spelled_out(rest)
-    if timelike := _TIMELIKE.match(text) or _VAGUE_LENGTH.match(text):
-        return timelike[0]
+    if found := _TIMELIKE.match(text) or _COUNT_OR_NODE.match(text) or _VAGUE_LENGTH.match(text):
+        return found[0]
     token = next(scan(text), None)
     if token is None or token.type not in _ARGUMENTS or re.fullmatch(r"[\d.]{1,5}", token):
-        return None  # a lone figure is common in a note: "llama 3"
+        # A lone figure is common in a note ("llama 3"), but not as all of it, nor after an @.
+        return text if re.fullmatch(r"\d\d?", text) and note[:start].strip()[-1:] in ("", "@") else None
     is_a_rank = re.fullmatch(r"\d+(?:st|nd|rd|th)", token) and rest[0].isalpha() and token != text
     return None if is_a_rank else token  # "the second run"

@@ -76,6 +76,23 @@ def test_lengths(text, minutes):
         "tomorow",
         "ICML on the second",
         "ICML in an hour",
+        "a run on ovli-2",
+        "eval on node two",
+        "eval, whole node",
+        "eval on both gpus",
+        "eval 4xA100",
+        "eval gpus=4",
+        "eval after lunch",
+        "eval after R1",
+        "eval by end of day",
+        "eval every day",
+        "eval next month",
+        "eval in March",
+        "eval tonite",
+        "eval around 3",
+        "eval @3",
+        "later",
+        "4",
         "a run on olvi-3",
     ],
 )
@@ -92,7 +109,21 @@ def test_notes_keep_their_case(text, note):
     assert read(text) == Request(1, 2 * HOUR, note=note)
 
 
-@pytest.mark.parametrize("note", ["llama 3", "the second run", "a case study", "ICML deadline", "CT scans", "Bob's 7B"])
+@pytest.mark.parametrize(
+    "note",
+    [
+        "llama 3",
+        "the second run",
+        "a case study",
+        "ICML deadline",
+        "CT scans",
+        "Bob's 7B",
+        "lunch talk",
+        "A100 test",
+        "yolo2",
+        "later layers",
+    ],
+)
 def test_an_ordinary_note_is_kept(note):
     assert read(f"2h for {note}").note == note
 
