@@ -6,6 +6,7 @@ from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedToken
 
+from bot.chat.lengths import read_length, show_length
 from bot.chat.numbers import in_digits
 from bot.chat.phrase import BEFORE_A_TIME, Parts, Phrase
 from bot.chat.text import Misread, quoted
@@ -32,6 +33,9 @@ _TWO_FIGURES = re.compile(
     r"( ?(?:h|hrs?|hours?|d|days?|weeks?|m|mins?|minutes?|gpus?))\b"
 )
 _DECIMAL_COMMA = re.compile(r"(?<!\d)(\d+),(\d+)")
+_POINT_FOR_A_COLON = re.compile(r"(\d+)\.([1-4]0|[14]5) ?(?:h|hrs?|hours?)")
+_SLASH_FOR_OR = re.compile(r"(\d)/(\d)( ?(?:hours|hrs|days|weeks))")
+_PADDED_LIKE_A_CLOCK = re.compile(r"(0\d)(?:h(\d\d)|(\d\d) ?(?:h|hrs|hours))")
 _CLOCK_WITH_AN_H = re.compile(r"(\d\d?)h(\d\d)?")
 
 
@@ -135,3 +139,18 @@ def _refuse_known_traps(phrase: Phrase) -> None:
         raise Misread(
             cause, (phrase.command(text.replace(found[0], mark.join(found.groups()))) for mark in (".", ", "))
         )
+    for token in phrase.of_type("LENGTH", "OFFSET"):
+        if meanings := _two_meanings(token):
+            raise Misread(f"{quoted(token)} can be read in more than one way.", phrase.with_swapped(token, *meanings))
+
+
+def _two_meanings(length: str) -> list[str]:
+    """Of 1.30h, 2/3 days and 09h00. Any other length has only one."""
+    if found := _POINT_FOR_A_COLON.fullmatch(length):
+        return [f"{found[1]}h{found[2]}m", show_length(read_length(length))]
+    if found := _SLASH_FOR_OR.fullmatch(length):
+        return [found[1] + found[3], found[2] + found[3], show_length(read_length(length))]
+    if found := _PADDED_LIKE_A_CLOCK.fullmatch(length):
+        minutes = found[2] or found[3]
+        return [f"{found[1]}:{minutes}", f"{int(found[1])}h{minutes}m"]
+    return []

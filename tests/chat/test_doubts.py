@@ -100,6 +100,11 @@ from tests.support.lab import moment
         ("4 gups 6 hourz", "“gups”", "4 gpus 6 hours"),
         ("4 gpus for 6 hourz", "part of the note", "4 gpus 6 hours"),
         ("6h olvi 2", "the node?", "6h olvi-2"),
+        ("1.30h", "more than one way", "1h30m"),
+        ("2.45 hours", "more than one way", "2h45m"),
+        ("2/3 days", "more than one way", "2 days"),
+        ("4 gpus 09h00", "more than one way", None),
+        ("4 gpus 0900 hrs", "more than one way", None),
         ("2h " + "please " * 50, "too long", None),
     ],
 )
