@@ -91,6 +91,8 @@ class Arguments:
             refuse_a_doubtful_offset(phrase)
         if phrase.begin and phrase.end:
             raise Misread(f"/{self.verb} takes one start, not a range.")
+        if phrase.end and with_count:
+            raise Misread("Is that the start or the end? Give a start with “at”, or a length.")
         begin = phrase.begin or phrase.end  # "move R1 to 4pm"
         start = self._moments(phrase).instant(begin) if begin else None
         at_once = start == floor_minute(self.turn.now)

@@ -9,7 +9,7 @@ from bot.chat.lengths import read_length
 from bot.chat.phrase import BEFORE_A_TIME, Parts, Phrase, span
 from bot.chat.text import Misread, quoted
 from bot.chat.zones import is_anywhere_on_earth, possible_zones
-from bot.core.clock import floor_minute
+from bot.core.clock import DAY, floor_minute
 
 _END_OF_DAY = time(23, 59)
 _JOINS = ("-", "--", "to", "and")  # unlike "until", these make one thing of a range's two ends
@@ -61,8 +61,7 @@ class Moments:
             zones = {part: token for part, token in (begin | end).items() if part == "ZONE"}
             begin, end = zones | begin, zones | end
         first, last = self._clock(begin), self._clock(end)
-        end_day = {part: end[part] for part in DAY_PARTS if part in end}
-        may_be_for_both = not has_day(begin) and all(span(token) > span(last.token) for token in end_day.values())
+        end_day, may_be_for_both = _day_of(end), _may_share_a_day(begin, end)
         if end_day and not may_be_for_both:
             opens, closes = only_reading(self.phrase, first), only_reading(self.phrase, last)
         else:
@@ -76,16 +75,22 @@ class Moments:
         else:
             start = self._next(begin, opens)
         _refuse_backwards(begin, end, opens, closes)
+        self._refuse_a_date_just_gone(end, closes, start)
         return start, self._next(end, closes, start)
 
     def deadline(self, parts: Parts, begin: Parts, start: datetime | None) -> datetime:
         """`begin` and `start` are the words and the instant of the start or lower bound, if there is one."""
         after = start or floor_minute(self.now)
-        deadline = self.instant(parts, after)
+        deadline = self._end(parts, after) if "CLOCK" in begin else self.instant(parts, after)
         if deadline <= after:
             raise Misread("That deadline is not after the start.")
+        if parts.get("CLOCK") == "11:59" and len((clock := self._clock(parts)).readings) == 2:
+            raise am_or_pm(self.phrase, clock)  # as a deadline, it is nearly always the day's end
+        if start and "DATE" in parts:
+            self._refuse_a_date_just_gone(parts, self._clock(parts).readings[0], start)
         if "CLOCK" in begin and "CLOCK" in parts:
             _refuse_backwards(begin, parts, self._clock(begin).readings[0], self._clock(parts).readings[0])
+            self._refuse_a_day_after_a_window(begin, parts, after)
             self._refuse_a_lone_zone(begin, parts, deadline)
             self._refuse_a_lone_zone(parts, begin, after)
         return deadline
@@ -122,10 +127,23 @@ class Moments:
         return opens, closes
 
     def _whose_day(self, first: Clock, last: Clock, day: Parts) -> Misread:
-        words, removed = " ".join(day.values()), [(token, "") for token in day.values()]
+        words = " ".join(day.values())
+        removed = [(gone, "") for token in day.values() for gone in self.phrase.with_its_lead(token)]
         texts = (self.phrase.edited([(clock.token, f"{words} {clock.token}"), *removed]) for clock in (first, last))
         fixes = [] if "OFFSET" in day or words == "this" else map(self.phrase.command, texts)
         return Misread("Is that the day of the start, or only of the end?", fixes)
+
+    def _refuse_a_day_after_a_window(self, begin: Parts, deadline: Parts, start: datetime) -> None:
+        """In "after 2pm before 7pm tomorrow", the day may be meant for both times."""
+        first, last, day = self._clock(begin), self._clock(deadline), _day_of(deadline)
+        is_a_window = self.phrase.previous(last.token) == "before" and first.readings[0] < last.readings[0]
+        if is_a_window and _may_share_a_day(begin, deadline) and self.instant(begin | day) != start:
+            raise self._whose_day(first, last, day)
+
+    def _refuse_a_date_just_gone(self, end: Parts, closes: time, start: datetime) -> None:
+        """Taken as it stands, "jan 20 9am to jan 19 5pm" would last nearly a year."""
+        if "DATE" in end and "WEEKDAY" not in end and self._next(end, closes, start - 7 * DAY) <= start:
+            raise Misread("That ends before it starts.")
 
     def _refuse_a_lone_zone(self, zoned: Parts, other: Parts, moment: datetime) -> None:
         """In "after 2pm by 7pm CET", the zone may be meant for both times. `moment` is the other, read at home."""
@@ -200,6 +218,15 @@ class Moments:
 def _is_relative(parts: Parts) -> bool:
     """Whether it counts from now. In "in 2 days at 5pm", the offset only names a day."""
     return "NOW" in parts or ("OFFSET" in parts and "CLOCK" not in parts and "PART" not in parts)
+
+
+def _day_of(parts: Parts) -> Parts:
+    return {part: parts[part] for part in DAY_PARTS if part in parts}
+
+
+def _may_share_a_day(begin: Parts, end: Parts) -> bool:
+    """A day that comes last may be for both times, unless the first has its own."""
+    return not has_day(begin) and all(span(token) > span(end["CLOCK"]) for token in _day_of(end).values())
 
 
 def _refuse_backwards(begin: Parts, end: Parts, opens: time, closes: time) -> None:

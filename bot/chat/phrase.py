@@ -66,13 +66,11 @@ class Phrase:
     def with_merged(self, tokens: Iterable[Token], *options: str) -> list[str]:
         """Commands in which one option stands for all of these tokens."""
         first, *others = sorted(tokens, key=span)
-        removed = [(gone, "") for token in others for gone in self._with_its_lead(token)]
+        removed = [(gone, "") for token in others for gone in self.with_its_lead(token)]
         return [self.command(self.edited([(first, option), *removed])) for option in options]
 
     def without(self, token: Token) -> list[str]:
-        text = self.edited((gone, "") for gone in self._with_its_lead(token))
-        start = span(token)[0]
-        return [self.command(text[: start - 3] + text[start:] if self.text.endswith(" on ", 0, start) else text)]
+        return [self.command(self.edited((gone, "") for gone in self.with_its_lead(token)))]
 
     def both(self, earlier: Token, later: Token) -> Misread:
         cause = f"That has both {quoted(earlier)} and {quoted(later)}. Which is meant?"
@@ -81,6 +79,8 @@ class Phrase:
     def alone(self, number: Token, *meanings: str) -> Misread:
         return Misread(f"{quoted(number)} alone can mean several things.", self.with_swapped(number, *meanings))
 
-    def _with_its_lead(self, token: Token) -> list[Token]:
-        lead = self.previous(token)
+    def with_its_lead(self, token: Token) -> list[Token]:
+        lead, start = self.previous(token), span(token)[0]
+        if self.text.endswith(" on ", 0, start):  # filler, so not among the tokens
+            return [token, Token("FILLER", "on", start_pos=start - 3, end_pos=start - 1)]
         return [token, lead] if lead.type in _LEADS else [token]

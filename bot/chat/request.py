@@ -30,6 +30,8 @@ def read_request(moments: Moments) -> Request:
         if phrase.end or day != begin or day.keys() & phrase.after.keys():
             moments.refuse_a_lone_figure(begin)
             raise Misread("Give either a start or “after”, not both.")
+        if "PART" in day and has_day(phrase.after):  # "the morning after friday"
+            raise Misread("On which day? Put the day first: sat morning after 9am.")
         begin = day | phrase.after
         after = moments.instant(begin)
     elif phrase.end:

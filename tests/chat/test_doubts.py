@@ -105,6 +105,13 @@ from tests.support.lab import moment
         ("2/3 days", "more than one way", "2 days"),
         ("4 gpus 09h00", "more than one way", None),
         ("4 gpus 0900 hrs", "more than one way", None),
+        ("2h at 1pm by 5:30", "am or pm", "2h at 1pm by 5:30pm"),
+        ("2h by jan 20 11:59 AoE", "am or pm", "2h by jan 20 11:59pm aoe"),
+        ("2h after 2pm before 7pm tomorrow", "only of the end", "2h after tomorrow 2pm before 7pm"),
+        ("9:30 till 11:00 on thursday", "only of the end", "thursday 9:30 till 11:00"),
+        ("the 20th 5pm to the 20th 9am", "ends before it starts", None),
+        ("2h after jan 20 9am by jan 19 5pm", "ends before it starts", None),
+        ("2h the morning after friday 9am", "which day", None),
         ("2h " + "please " * 50, "too long", None),
     ],
 )

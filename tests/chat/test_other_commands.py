@@ -79,6 +79,7 @@ def test_arguments_become_values(command, value):
         ("/approve R1 6 tonight", "“6” alone", "/approve R1 6:00pm tonight"),
         ("/approve R1 at 6", "“6” alone", "/approve R1 at 6am"),
         ("/approve R1 3h from now", "for how long", "/approve R1 for 3h now"),
+        ("/approve R1 2h to 4pm", "start or the end", None),
         ("/approve R1 by 5pm", "“by”", None),
         ("/move R1 4pm by 7pm", "“by”", None),
         ("/move R1 3h", "“3h”", None),

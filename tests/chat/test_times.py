@@ -124,6 +124,7 @@ def test_a_figure_beside_a_part_of_the_day_is_the_hour_once_the_count_is_known()
         ("10pm-2am tonight", "22:00", "tue 02:00"),
         ("from 10am until 5pm today", "10:00", "17:00"),
         ("fri night 10-2", "fri 22:00", "sat 02:00"),
+        ("jan 30 9am to the 2nd at 9am", "2027-01-30T09:00-06:00", "2027-02-02T09:00-06:00"),
         ("6pm-8pm CET", "11:00", "13:00"),
         ("tomorrow 6pm until wed 5pm AoE", "tue 18:00", "wed 23:00"),
         ("noon until jan 12 AoE", "12:00", "wed 05:59"),
