@@ -73,10 +73,10 @@ class Arguments:
         return length
 
     def request(self) -> Request:
-        booking, note = split_note(self.verb, self.text, self._nodes(), self._is_understood)
-        phrase = self._words(booking, note)
-        phrase.may_be_a_count = not phrase.of_type("COUNT")
-        return read_request(self._moments(sort(phrase)))
+        try:
+            return self._request()
+        except Misread as misread:
+            raise Misread(misread.cause, filter(self._leads_somewhere, misread.fixes)) from None
 
     def change(self, *, with_count: bool) -> tuple[str | None, Change]:
         """A new start or node. `with_count` also allows a new count and a new length."""
@@ -152,9 +152,22 @@ class Arguments:
             raise Misread(f"If {quoted(found[1])} is the one, put it first.", [f"/{self.verb} {key} {words}".strip()])
         return key, rest
 
+    def _request(self) -> Request:
+        booking, note = split_note(self.verb, self.text, self._nodes(), self._is_understood)
+        phrase = self._words(booking, note)
+        phrase.may_be_a_count = not phrase.of_type("COUNT")
+        return read_request(self._moments(sort(phrase)))
+
+    def _leads_somewhere(self, fix: str) -> bool:
+        """A fix may raise a further question, but must not be a dead end, as "today at 4am" is by noon."""
+        try:
+            return bool(replace(self, text=fix.partition(" ")[2])._request())
+        except Misread as again:
+            return bool(again.fixes)
+
     def _is_understood(self, text: str) -> bool:
         try:
-            return bool(replace(self, text=text).request())
+            return bool(replace(self, text=text)._request())
         except Misread:
             return False
 

@@ -131,3 +131,7 @@ def test_a_length_shorter_than_its_range_may_be_a_window():
 def test_ten_to_six_may_be_a_time_or_a_range():
     as_range, as_time, _ = map(typed, refusal("/reserve 2h ten to six pm").fixes)
     assert (as_range.start, as_time.start) == (moment("10:00"), moment("17:50"))
+
+
+def test_a_fix_that_is_a_dead_end_is_not_offered():
+    assert refusal("/reserve 2h today at 4").fixes == ("/reserve 2h today at 4pm",)
