@@ -15,6 +15,9 @@ MINUTES_FROM_THE_HOUR = re.compile(
     r"(?:(?:a |1 )?quarter[ -](?:past|after|to|till?|before)|half[ -]past|[0-5]?\d ?(?:minutes?|mins?) (?:past|to)"
     r"|[0-5]?\d past|25 to)[ -]"
 )
+# These two are times only beside the right words, so the scanner does not look for them.
+MINUTES_AFTER = re.compile(r"(?:5|10|20|25) after ")
+WITHOUT_A_COLON = re.compile(r"([01]?\d|2[0-3])h([0-5]\d)?|([01]\d|2[0-3])([0-5][05])(?: ?(?:h|hrs|hours))?")
 CLOCK = re.compile(
     r"(?:(?:12(?::00)? ?)?(?P<name>noon|mid[ -]?day|midnight)"
     r"|(?P<hour>\d\d?)(?:(?P<mark>[:.]|(?=\d\d ?[ap]\.?m))(?P<minute>\d\d)(?::[0-5]\d(?:\.\d{1,6})?)?)?"
@@ -55,6 +58,8 @@ def part_of_day(parts: Parts) -> str | None:
 
 
 def read_clock(phrase: Phrase, parts: Parts) -> Clock:
+    if parts["CLOCK"] == "24:00" and parts.keys() <= {"CLOCK", "ZONE"}:  # beside a day, 00:00 would be a day early
+        return Clock(parts["CLOCK"], (time(),), Form.SETTLED)
     clock, part = _as_written(phrase, parts["CLOCK"]), part_of_day(parts)
     if part is None:
         return clock
@@ -77,6 +82,8 @@ def only_reading(phrase: Phrase, clock: Clock) -> time:
     if clock.form is not Form.BARE:
         return clock.readings[0]
     number = clock.token
+    if number.isdecimal() and int(number) > 12 and phrase.previous(number).type == "_AT":
+        return clock.readings[0]
     options = [f"{number}am", f"{number}pm"] if len(clock.readings) == 2 else [f"{clock.readings[0]:%H:%M}"]
     if number.isdecimal() and not _stands_as_a_time(phrase, number):
         options = [*options, f"{number} gpus" if phrase.may_be_a_count else f"{number}h"][::-1]
@@ -107,7 +114,9 @@ def _is_surely_a_time(phrase: Phrase, number: Token) -> bool:
 
 
 def _as_written(phrase: Phrase, token: Token) -> Clock:
-    lead = MINUTES_FROM_THE_HOUR.match(token)
+    if figures := WITHOUT_A_COLON.fullmatch(token):
+        return Clock(token, (time(*map(int, filter(None, figures.groups()))),), Form.SETTLED)
+    lead = MINUTES_FROM_THE_HOUR.match(token) or MINUTES_AFTER.match(token)
     found = CLOCK.match(token, lead.end() if lead else 0)
     assert found
     if found["name"]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from lark import Token
 
-from bot.chat.clocks import CLOCK, MINUTES_FROM_THE_HOUR, PART
+from bot.chat.clocks import CLOCK, MINUTES_AFTER, MINUTES_FROM_THE_HOUR, PART, WITHOUT_A_COLON
 from bot.chat.days import DATE, DAY_PARTS, NEAR_DAY, WEEKDAY
 from bot.chat.lengths import length_at, loose_minutes
-from bot.chat.phrase import span
+from bot.chat.phrase import BEFORE_A_TIME, span
 from bot.chat.zones import ZONE
 
 TIME_PARTS = (*DAY_PARTS, "CLOCK", "PART", "ZONE", "NOW")
@@ -37,6 +38,7 @@ _KEYWORDS = {
 }
 _KEYWORD = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _KEYWORDS.items()), re.DOTALL)
 _COUNT = re.compile(rf"(?:\d{{1,4}}[ -]?|a (?:single )?)(?:(?:gpus?|cards?){_END}|[x×](?![a-z]))")
+_A_FEW_HOURS = re.compile(r"[1-6]h\d*")  # "from 2h to 4h" is more likely a length than a night
 
 _Finder = Callable[[str, int], int | None]  # where the token that begins here ends
 
@@ -92,7 +94,9 @@ def tokens_of(text: str) -> list[Token]:
         if token.type not in ("AND", "FILLER"):
             tokens.append(token)
     _join_loose_minutes(text, tokens)
+    _join_minutes_after(text, tokens)
     _mark_offsets(tokens)
+    _mark_clocks(tokens)
     return tokens
 
 
@@ -122,6 +126,28 @@ def _join_loose_minutes(text: str, tokens: list[Token]) -> None:
             (start, middle), end = span(length), span(number)[1]
             if loose_minutes(length, text[middle:end]):
                 tokens[index : index + 2] = [_token("LENGTH", text, start, end)]
+
+
+def _join_minutes_after(text: str, tokens: list[Token]) -> None:
+    """A time is "20 after 3pm", unless the 20 could be the count or a length's minutes."""
+    has_count = any(token.type == "COUNT" for token in tokens)
+    for index in range(len(tokens) - 3, -1, -1):
+        start, lead = span(tokens[index])[0], _type_at(tokens, index - 1)
+        found = MINUTES_AFTER.match(text, start)
+        clock = found and _type_at(tokens, index + 2) == "CLOCK" and CLOCK.match(text, found.end())
+        if clock and (lead in BEFORE_A_TIME or (has_count and lead != "LENGTH")):
+            tokens[index : index + 3] = [_token("CLOCK", text, start, clock.end())]
+
+
+def _mark_clocks(tokens: list[Token]) -> None:
+    """15h30 and 1530 are times where no length can stand. After "by", "after" or a lone "to", one can."""
+    for index, (lead, token) in enumerate(pairwise(tokens)):
+        if token.type not in ("LENGTH", "OTHER") or not WITHOUT_A_COLON.fullmatch(token):
+            continue
+        ends_a_range = lead.type == "_TO" and _type_at(tokens, index - 1) == "CLOCK"
+        bounds = lead in ("from", "until", "till", "til") and not _A_FEW_HOURS.fullmatch(token)
+        if lead.type == "_AT" or bounds or (ends_a_range and WITHOUT_A_COLON.fullmatch(tokens[index - 1])):
+            token.type = "CLOCK"
 
 
 def _mark_offsets(tokens: list[Token]) -> None:

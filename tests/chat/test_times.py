@@ -50,6 +50,11 @@ def read(text, now="09:00", zone=CHICAGO):
         ("6 in the morning", "tue 06:00"),
         ("2 at night", "tue 02:00"),
         ("at 14.30", "14:30"),
+        ("at 15h30", "15:30"),
+        ("tomorrow at 9h", "tue 09:00"),
+        ("at 0930", "09:30"),
+        ("at 15", "15:00"),
+        ("at twenty after 3pm", "15:20"),
         ("wed afternoon at 4", "wed 16:00"),
         ("tomorrow night at 9", "tue 21:00"),
         ("the day after tomorrow at noon", "wed 12:00"),
@@ -125,6 +130,9 @@ def test_a_figure_beside_a_part_of_the_day_is_the_hour_once_the_count_is_known()
         ("from 10am until 5pm today", "10:00", "17:00"),
         ("fri night 10-2", "fri 22:00", "sat 02:00"),
         ("jan 30 9am to the 2nd at 9am", "2027-01-30T09:00-06:00", "2027-02-02T09:00-06:00"),
+        ("from 14h to 18h30", "14:00", "18:30"),
+        ("from 1400 to 1800", "14:00", "18:00"),
+        ("fri 20:00-24:00", "fri 20:00", "sat 00:00"),
         ("6pm-8pm CET", "11:00", "13:00"),
         ("tomorrow 6pm until wed 5pm AoE", "tue 18:00", "wed 23:00"),
         ("noon until jan 12 AoE", "12:00", "wed 05:59"),
@@ -213,3 +221,7 @@ def test_deadlines(text, deadline):
 )
 def test_a_deadline_counts_from_the_start_or_lower_bound(text, expected):
     assert read(f"2h {text}") == Request(1, 2 * HOUR, **{name: moment(when) for name, when in expected.items()})
+
+
+def test_minutes_after_the_hour_need_no_at_once_the_count_is_known():
+    assert read("2h 2 gpus twenty after 3pm").start == moment("15:20")
