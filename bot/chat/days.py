@@ -24,10 +24,15 @@ DAY_PARTS = (*DAYS_BY_NAME, "OFFSET")
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?(?![a-z0-9])"
 _MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + r"|sept)(?![a-z])\.?"
 _TH = "(?:st|nd|rd|th)"
-WEEKDAY = re.compile(rf"(?:(?:this )?(?:next|(?:up)?coming) |this )?{_WEEKDAY}\.?")
+_WEEK = r"(?:this|next) week\b"
+WEEKDAY = re.compile(
+    rf"{_WEEK},? (?:on )?{_WEEKDAY}\.?|{_WEEKDAY}\.?,? (?:of )?{_WEEK}"
+    rf"|(?:(?:this )?(?:next|(?:up)?coming) |this )?{_WEEKDAY}\.?"
+)
 NEAR_DAY = re.compile(
     r"(?:today|tonight|(?:day after )?(?:tomorrow|tmrw?)|this(?= (?:morning|afternoon|evening)))(?![a-z0-9])"
 )
+FROM_A_NEAR_DAY = re.compile(r"(?:a|\d{1,3}) (day|week)s? from (today|tomorrow|tmrw?)\b")
 DATE = re.compile(
     r"\d{4}-\d\d-\d\dt(?=\d)"
     r"|(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|(?!24/7)\d\d?/\d\d?(?:/\d\d)?"
@@ -43,7 +48,7 @@ def has_day(parts: Parts) -> bool:
 
 
 def weekday_of(token: Token) -> int:
-    return next(number for number, name in enumerate(WEEKDAYS) if token.split()[-1].startswith(name[:3]))
+    return next(number for number, name in enumerate(WEEKDAYS) if name[:3] in token)
 
 
 def possible_days(phrase: Phrase, parts: Parts, clock: time, first: date, now: datetime) -> list[date]:
@@ -57,7 +62,7 @@ def possible_days(phrase: Phrase, parts: Parts, clock: time, first: date, now: d
         already_night = not midnight and now.time() < NIGHT_ENDS
         return [today + DAY * (clock < NIGHT_ENDS and not already_night)]
     if near:
-        days = [today + DAY * (near.startswith(("tom", "tm")) + 2 * near.startswith("day after"))]
+        days = [today + DAY * _days_ahead(near)]
     elif "OFFSET" in parts:
         days = [today + DAY * _whole_days(parts["OFFSET"])]
     elif "DATE" in parts:
@@ -79,14 +84,21 @@ def possible_days(phrase: Phrase, parts: Parts, clock: time, first: date, now: d
     return days
 
 
-def check_weekday(phrase: Phrase, parts: Parts, day: date) -> None:
-    if (token := parts.get("WEEKDAY")) and weekday_of(token) != day.weekday():
+def check_weekday(phrase: Phrase, parts: Parts, day: date, today: date) -> None:
+    if (token := parts.get("WEEKDAY")) and "week" in token and _in_its_week(phrase, token, today) != day:
+        raise Misread(f"{day.day} {day:%b %Y} is not {quoted(token)}.", phrase.without(token))
+    if token and weekday_of(token) != day.weekday():
         others = [parts[part] for part in ("DATE", "NEAR_DAY") if part in parts]
         fixes = [fix for wrong in (token, *others) for fix in phrase.without(wrong)]
         raise Misread(f"{day.day} {day:%b %Y} is a {day:%A}, not {quoted(token)}.", fixes)
 
 
-def _whole_days(offset: Token) -> int:
+def _days_ahead(near: str) -> int:
+    length, _, day = near.rpartition(" from ")  # "a week from tomorrow"
+    return day.startswith(("tom", "tm")) + 2 * day.startswith("day after") + (_whole_days(length) if length else 0)
+
+
+def _whole_days(offset: str) -> int:
     days, rest = divmod(read_length(offset), DAY)
     if rest or not re.search(r"(?:d|day|w|wk|week|fortnight)s?$", offset):
         raise Misread(f"In {quoted(offset)} is a time already. Give that or a time of day, not both.")
@@ -94,12 +106,28 @@ def _whole_days(offset: Token) -> int:
 
 
 def _weekdays(phrase: Phrase, token: Token, first: date, today: date) -> list[date]:
+    if "week" in token:
+        return [_in_its_week(phrase, token, today)]
     day = first + DAY * ((weekday_of(token) - first.weekday()) % 7)
     if "next" in token or ("coming" in token and day == today):
         day += 7 * DAY * (day == today and "next" in token)
-        fixes = phrase.with_swapped(token, *_written([day, day + 7 * DAY]))
-        raise Misread(f"People differ on which day {quoted(token)} is.", fixes)
+        raise _people_differ(phrase, token, [day, day + 7 * DAY])
     return [day] if token.startswith("this") and day == today else [day, day + 7 * DAY]
+
+
+def _in_its_week(phrase: Phrase, token: Token, today: date) -> date:
+    """A week begins on Monday for some and on Sunday for others, so both must give the same day."""
+    days = {
+        today + DAY * ((weekday_of(token) + shift) % 7 - (today.weekday() + shift) % 7 + 7 * ("next" in token))
+        for shift in (0, 1)
+    }
+    if len(days) > 1:
+        raise _people_differ(phrase, token, sorted(days))
+    return days.pop()
+
+
+def _people_differ(phrase: Phrase, token: Token, days: list[date]) -> Misread:
+    return Misread(f"People differ on which day {quoted(token)} is.", phrase.with_swapped(token, *_written(days)))
 
 
 def _dates(phrase: Phrase, token: Token, first: date) -> list[date]:

@@ -189,7 +189,7 @@ class Moments:
             folds = (local, local.replace(fold=1))
             if max(fold.astimezone(UTC) for fold in folds) < earliest:
                 continue
-            check_weekday(self.phrase, parts, day)
+            check_weekday(self.phrase, parts, day, self.now.astimezone(zone).date())
             if folds[0].utcoffset() != folds[1].utcoffset():
                 raise self._clocks_change(parts, folds)
             return local

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from lark import Token
 
-from bot.chat.days import DAY_PARTS, DAYS_BY_NAME, has_day
+from bot.chat.days import DAY_PARTS, DAYS_BY_NAME, FROM_A_NEAR_DAY, has_day
 from bot.chat.lengths import read_length, show_length
 from bot.chat.moments import Moments, show_instant
-from bot.chat.phrase import BEFORE_A_TIME, Phrase
+from bot.chat.phrase import BEFORE_A_TIME, Phrase, span
 from bot.chat.text import Misread, quoted
 from bot.core.clock import MINUTE, floor_minute
 from bot.core.reservation import Request
@@ -70,12 +70,20 @@ def length_in(phrase: Phrase) -> timedelta | None:
 
 def refuse_a_doubtful_offset(phrase: Phrase) -> None:
     """With no other length, "2 hours from now" may be when it starts, or for how long."""
+    length = phrase.plain.get("LENGTH")
+    if length and phrase.previous(length).type != "_FOR" and not phrase.end:
+        found = FROM_A_NEAR_DAY.match(phrase.text, span(length)[0])
+        if found and (found[1] == "week" or found[2] == "today"):  # "2 days from tomorrow" is nobody's name for a day
+            raise _length_or_start(length, phrase.with_swapped(length, f"for {length}", f"starting {length}"))
     offset = phrase.begin.get("OFFSET")
     if offset is None or "LENGTH" in phrase.plain or phrase.previous(offset).type in ("_IN", *BEFORE_A_TIME):
         return
     if (hence := phrase.following(offset)).endswith("now"):
-        fixes = phrase.with_merged([offset, hence], f"for {offset} now", f"in {offset}")
-        raise Misread(f"Is {quoted(offset)} for how long, or when it starts?", fixes)
+        raise _length_or_start(offset, phrase.with_merged([offset, hence], f"for {offset} now", f"in {offset}"))
+
+
+def _length_or_start(token: Token, fixes: list[str]) -> Misread:
+    return Misread(f"Is {quoted(token)} for how long, or when it starts?", fixes)
 
 
 def _refuse_likely_slips(phrase: Phrase) -> None:

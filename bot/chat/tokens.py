@@ -7,7 +7,7 @@ from itertools import pairwise
 from lark import Token
 
 from bot.chat.clocks import CLOCK, MINUTES_AFTER, MINUTES_FROM_THE_HOUR, PART, WITHOUT_A_COLON
-from bot.chat.days import DATE, DAY_PARTS, NEAR_DAY, WEEKDAY
+from bot.chat.days import DATE, DAY_PARTS, FROM_A_NEAR_DAY, NEAR_DAY, WEEKDAY
 from bot.chat.lengths import length_at, loose_minutes
 from bot.chat.phrase import BEFORE_A_TIME, span
 from bot.chat.zones import ZONE
@@ -95,6 +95,7 @@ def tokens_of(text: str) -> list[Token]:
             tokens.append(token)
     _join_loose_minutes(text, tokens)
     _join_minutes_after(text, tokens)
+    _join_days_ahead(text, tokens)
     _mark_offsets(tokens)
     _mark_clocks(tokens)
     return tokens
@@ -137,6 +138,16 @@ def _join_minutes_after(text: str, tokens: list[Token]) -> None:
         clock = found and _type_at(tokens, index + 2) == "CLOCK" and CLOCK.match(text, found.end())
         if clock and (lead in BEFORE_A_TIME or (has_count and lead != "LENGTH")):
             tokens[index : index + 3] = [_token("CLOCK", text, start, clock.end())]
+
+
+def _join_days_ahead(text: str, tokens: list[Token]) -> None:
+    """A day is "a week from today", where a time is due or the length is given elsewhere."""
+    for index in range(len(tokens) - 3, -1, -1):
+        start, lead = span(tokens[index])[0], _type_at(tokens, index - 1)
+        found, lengths = FROM_A_NEAR_DAY.match(text, start), sum(token.type == "LENGTH" for token in tokens)
+        is_a_day = lead in BEFORE_A_TIME or (lengths > 1 and lead != "_FOR")
+        if found and is_a_day and found.end() == span(tokens[index + 2])[1]:
+            tokens[index : index + 3] = [_token("NEAR_DAY", text, start, found.end())]
 
 
 def _mark_clocks(tokens: list[Token]) -> None:

@@ -116,6 +116,9 @@ from tests.support.lab import moment
         ("2h by fri 24:00", "no such time", None),
         ("2h 10 after 3pm", "“10” alone", "2h 10 gpus after 3pm"),
         ("1 gpu 2 hours 20 after 3pm", "“20” alone", None),
+        ("a week from today at 5pm", "for how long", "for a week from today at 5pm"),
+        ("2h sunday next week 9am", "People differ", "2h sun 2027-01-17 9am"),
+        ("2h fri next week jan 15 9am", "is not", "2h jan 15 9am"),
         ("2h " + "please " * 50, "too long", None),
     ],
 )

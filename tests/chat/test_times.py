@@ -63,6 +63,11 @@ def read(text, now="09:00", zone=CHICAGO):
         ("in an hour's time", "10:00"),
         ("in 2 days' time", "wed 09:00"),
         ("in 3 days at 4pm", "thu 16:00"),
+        ("a week from today at 9am", "2027-01-18T09:00-06:00"),
+        ("3 days from tomorrow at noon", "fri 12:00"),
+        ("friday next week 10am", "2027-01-22T10:00-06:00"),
+        ("next week on mon at 2pm", "2027-01-18T14:00-06:00"),
+        ("wed this week at 2pm", "wed 14:00"),
         ("the 14th at 9am", "thu 09:00"),
         ("thursday the fourteenth at 9am", "thu 09:00"),
         ("13th of january, 9am", "wed 09:00"),
@@ -96,6 +101,7 @@ def test_a_second_length_may_say_when(words):
 
 def test_for_makes_it_the_length():
     assert read("for 2 hours from now") == Request(1, 2 * HOUR, at_once=True)
+    assert read("for a week from today at 5pm") == Request(1, 168 * HOUR, start=moment("17:00"))
 
 
 def test_a_figure_beside_a_part_of_the_day_is_the_hour_once_the_count_is_known():
