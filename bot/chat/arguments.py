@@ -105,7 +105,7 @@ class Arguments:
         if len(counts) > 1:
             _refuse_a_number_for_an_id(phrase)
             raise phrase.both(*counts[:2])
-        others = [token for token in phrase.tokens if token not in (*counts, "to") and token.type != "ID"]
+        others = [token for token in phrase.tokens if token not in (*counts, "to", "up to") and token.type != "ID"]
         if others or not counts:
             cause = f"/{self.verb} takes the new number of GPUs" + (f", not {quoted(others[0])}." if others else ".")
             raise Misread(cause, (phrase.command(f"{key or ''} {guess}") for guess in ("1 gpu", "2 gpus", "4 gpus")))

@@ -65,7 +65,7 @@ def _checked(note: str) -> str:
 
 
 def _is_a_length(text: str) -> bool:
-    text = spelled_out(text)
+    text = spelled_out(text).removeprefix("the next ")
     first = next((token.type for token in scan(text) if token.type != "FILLER"), None)
     return first == "LENGTH" or bool(_VAGUE_LENGTH.match(text))
 

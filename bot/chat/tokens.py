@@ -16,7 +16,7 @@ TIME_PARTS = (*DAY_PARTS, "CLOCK", "PART", "ZONE", "NOW")
 
 _END = "(?![a-z0-9])"
 _KEYWORDS = {
-    "NOW": f"(?:(?:right |just )?now|right away|immediately){_END}",
+    "NOW": rf"(?:(?:right |just )?now|right away|immediately){_END}|for the next(?= \d)",
     "HENCE": f"(?:from (?:right )?now|later(?! than)|hence){_END}",
     "ID": rf"[r#]\d{{1,9}}{_END}",
     "_FOR": f"for{_END}",
@@ -30,7 +30,10 @@ _KEYWORDS = {
     "_TIME": r"(?:'s? )?time(?![\w-])",
     "AND": r"and(?![\w-])",
     "FILLER": (
-        "(?:please|pls|thanks|on|the|this|of|but|about|around|approx(?:imately|[.])?|roughly|exactly|sharp|ish)"
+        "(?:please|pls|thanks|on|the|this|of|but|about|around|approx(?:imately|[.])?|roughly|exactly|sharp|ish"
+        "|thank you|^me(?= )|^i(?: need| want|'d like| would like)|or so|(?<= )(?:max|slot)|(?:any|either) (?:node|server|machine)"
+        r"|(?:local|my) time|my (?:reservation|booking)|^it(?= )|(?:over|down)(?= to )|(?:just|only|with)(?= \d+ ?(?:$|[ghx]))"
+        r"|an?(?= \d+-(?:minute|hour|day)))"
         r"(?![\w-]|\.\w)|[~,()]"
     ),
     "WORD": "[a-z](?:[a-z0-9._-]*[a-z0-9])?",

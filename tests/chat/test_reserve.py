@@ -23,6 +23,9 @@ def read(text, now="09:00", zone=CHICAGO):
         "4\u00a0gpus\u00a06h\u200b olvi‑2\n",
         "four gpus, six hours, olvi_2 please",
         "４ gpus for about 6 hrs olvi-2",
+        "I need 4 gpus for 6 hours or so on olvi-2, thank you!",
+        "me a 6-hour slot with 4 gpus on olvi-2",
+        "just four gpus, 6h max, olvi-2",
         "`4 gpus 360 min olvi-2`",
     ],
 )
@@ -133,3 +136,7 @@ def test_an_ordinary_note_is_kept(note):
 
 def test_a_note_in_quotes_may_stand_anywhere():
     assert read('for "the "6h" run", 4 gpus 2h') == Request(4, 2 * HOUR, note='the "6h" run')
+
+
+def test_the_next_hours_start_now():
+    assert read("2 gpus on any node for the next 3 hours for ICML") == Request(2, 3 * HOUR, at_once=True, note="ICML")
