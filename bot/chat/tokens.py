@@ -15,6 +15,16 @@ from bot.chat.zones import ZONE
 TIME_PARTS = (*DAY_PARTS, "CLOCK", "PART", "ZONE", "NOW")
 
 _END = "(?![a-z0-9])"
+_FILLER = (
+    "please|pls|thanks|thank you|on|the|this|of|but",
+    "about|around|approx(?:imately|[.])?|roughly|exactly|sharp|ish|or so",
+    "^(?:me|it|i need|i want|i'd like|i would like)(?= )|my (?:reservation|booking)",
+    "(?:any|either) (?:node|server|machine)|(?:local|my) time",
+    # These have a meaning elsewhere: "just before 5pm", "6pm max".
+    r"(?:just|only|with)(?= \d+ ?(?:$|[ghx]))|(?:over|down)(?= to )",
+    r"(?:(?<=\dh )|(?<=hours )|(?<=days )|(?<=gpus ))max(?=$|,| on )",
+    r"an?(?= \d+-(?:minute|hour|day))|(?<= )slot",
+)
 _KEYWORDS = {
     "NOW": rf"(?:(?:right |just )?now|right away|immediately){_END}|for the next(?= \d)",
     "HENCE": f"(?:from (?:right )?now|later(?! than)|hence){_END}",
@@ -29,13 +39,7 @@ _KEYWORDS = {
     "_IN": f"in{_END}",
     "_TIME": r"(?:'s? )?time(?![\w-])",
     "AND": r"and(?![\w-])",
-    "FILLER": (
-        "(?:please|pls|thanks|on|the|this|of|but|about|around|approx(?:imately|[.])?|roughly|exactly|sharp|ish"
-        "|thank you|^me(?= )|^i(?: need| want|'d like| would like)|or so|(?<= )(?:max|slot)|(?:any|either) (?:node|server|machine)"
-        r"|(?:local|my) time|my (?:reservation|booking)|^it(?= )|(?:over|down)(?= to )|(?:just|only|with)(?= \d+ ?(?:$|[ghx]))"
-        r"|an?(?= \d+-(?:minute|hour|day)))"
-        r"(?![\w-]|\.\w)|[~,()]"
-    ),
+    "FILLER": rf"(?:{'|'.join(_FILLER)})(?![\w-]|\.\w)|[~,()]",
     "WORD": "[a-z](?:[a-z0-9._-]*[a-z0-9])?",
     "OTHER": r"\d+(?:[.:/]\d+)*|.",
 }

@@ -119,6 +119,9 @@ from tests.support.lab import moment
         ("a week from today at 5pm", "for how long", "for a week from today at 5pm"),
         ("2h sunday next week 9am", "People differ", "2h sun 2027-01-17 9am"),
         ("2h fri next week jan 15 9am", "is not", "2h jan 15 9am"),
+        ("2h 6pm max", "“max”", None),
+        ("2h max 6pm", "“max”", None),
+        ("2h just before 5pm", "“just”", None),
         ("2h " + "please " * 50, "too long", None),
     ],
 )
