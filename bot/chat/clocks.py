@@ -115,7 +115,8 @@ def _is_surely_a_time(phrase: Phrase, number: Token) -> bool:
 
 def _as_written(phrase: Phrase, token: Token) -> Clock:
     if figures := WITHOUT_A_COLON.fullmatch(token):
-        return Clock(token, (time(*map(int, filter(None, figures.groups()))),), Form.SETTLED)
+        hour, minute = int(figures[1] or figures[3]), int(figures[2] or figures[4] or 0)
+        return Clock(token, (time(hour, minute),), Form.SETTLED)
     lead = MINUTES_FROM_THE_HOUR.match(token) or MINUTES_AFTER.match(token)
     found = CLOCK.match(token, lead.end() if lead else 0)
     assert found

@@ -137,13 +137,13 @@ def _join_loose_minutes(text: str, tokens: list[Token]) -> None:
 
 
 def _join_minutes_after(text: str, tokens: list[Token]) -> None:
-    """A time is "20 after 3pm", unless the 20 could be the count or a length's minutes."""
+    """A time is "20 after 3pm", unless the 20 could be the count, a length's minutes or a weekday's date."""
     has_count = any(token.type == "COUNT" for token in tokens)
     for index in range(len(tokens) - 3, -1, -1):
         start, lead = span(tokens[index])[0], _type_at(tokens, index - 1)
         found = MINUTES_AFTER.match(text, start)
         clock = found and _type_at(tokens, index + 2) == "CLOCK" and CLOCK.match(text, found.end())
-        if clock and (lead in BEFORE_A_TIME or (has_count and lead != "LENGTH")):
+        if clock and (lead in BEFORE_A_TIME or (has_count and lead not in ("LENGTH", "WEEKDAY"))):
             tokens[index : index + 3] = [_token("CLOCK", text, start, clock.end())]
 
 

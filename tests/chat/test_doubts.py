@@ -122,6 +122,7 @@ from tests.support.lab import moment
         ("2h 6pm max", "“max”", None),
         ("2h max 6pm", "“max”", None),
         ("2h just before 5pm", "“just”", None),
+        ("2 gpus 2h wed 20 after 3pm", "“20” alone", None),
         ("2h " + "please " * 50, "too long", None),
     ],
 )
