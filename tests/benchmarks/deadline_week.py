@@ -100,7 +100,8 @@ class Week:
 
 if __name__ == "__main__":
     first = int(sys.argv[1]) if sys.argv[1:] else 1
-    print("| Claims | Deadlines missed | Reservations moved | Mean delay of a move, h | Mean wait of the others, h |")
+    columns = ["Deadlines missed", "Reservations moved", "Mean delay of a move, h", "Mean wait with no deadline, h"]
+    print("| Claims |", " | ".join(columns), "|")
     print("|---|---|---|---|---|")
     for claims in (False, True):
         total = Counter()
