@@ -26,21 +26,22 @@ def main() -> None:
         signal.signal(number, lambda *_: sys.exit(0))
     chosen = options.parse(sys.argv[1:], os.environ)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    observer = Observer(chosen.containers)
     if chosen.destination is None:
-        _print_once(chosen.interval_s)
+        _print_once(observer, chosen.interval_s)
     else:
-        _report_forever(chosen.destination, chosen.interval_s)
+        _report_forever(observer, chosen.destination, chosen.interval_s)
 
 
-def _print_once(interval_s: float) -> None:
-    with Sampler(Observer().observe, interval_s, _ONCE_PATIENCE_SECONDS) as sampler:
+def _print_once(observer: Observer, interval_s: float) -> None:
+    with Sampler(observer.observe, interval_s, _ONCE_PATIENCE_SECONDS) as sampler:
         print(json.dumps(asdict(sampler.next_report()), indent=2))
 
 
-def _report_forever(destination: options.Destination, interval_s: float) -> None:
+def _report_forever(observer: Observer, destination: options.Destination, interval_s: float) -> None:
     uplink = Uplink(destination.url, destination.token)
     reporter = Reporter(uplink.send, interval_s)
-    with closing(uplink), Sampler(Observer().observe, interval_s, _PATIENCE_SECONDS) as sampler:
+    with closing(uplink), Sampler(observer.observe, interval_s, _PATIENCE_SECONDS) as sampler:
         while True:
             report = sampler.next_report()
             reporter.offer(report, time.monotonic())

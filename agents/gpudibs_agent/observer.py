@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
 from gpudibs_agent.activity import GpuActivity
 from gpudibs_agent.device import Usage
@@ -18,7 +19,7 @@ def problem_report(problem: str) -> Report:
 
 
 class Observer:
-    def __init__(self) -> None:
+    def __init__(self, containers: Path | None = None) -> None:
         self._driver = Driver()
         self._owners = Owners()
         self._activity: defaultdict[str | None, GpuActivity] = defaultdict(GpuActivity)  # by UUID

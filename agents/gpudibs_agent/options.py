@@ -33,6 +33,7 @@ class Destination:
 class Options:
     interval_s: float
     destination: Destination | None  # None with --once
+    containers: Path | None  # the admin's mapping from containers to accounts
 
 
 def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
@@ -45,14 +46,17 @@ def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
     parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
     parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
     parser.add_argument("--interval", type=_interval, default=1, metavar="SECONDS", help="between samples (default: 1)")
+    parser.add_argument("--containers", type=Path, metavar="FILE", help="names the owners of rootful containers")
     parser.add_argument("--once", action="store_true", help="print one report as JSON and send nothing")
     given, extra = parser.parse_known_args(argv)
     try:
         if extra:
             raise _BadOption(_complaint_about(extra[0]))
         if given.once:
-            return Options(given.interval, destination=None)
-        return Options(given.interval, Destination(_url(given.url), _token(given.token_file, environ)))
+            return Options(given.interval, None, given.containers)
+        return Options(
+            given.interval, Destination(_url(given.url), _token(given.token_file, environ)), given.containers
+        )
     except _BadOption as mistake:
         parser.error(str(mistake))
 

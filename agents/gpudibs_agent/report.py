@@ -13,12 +13,20 @@ REPORT_PATH = "/api/report"
 HEARTBEAT_SECONDS = 15
 MAX_GPUS = 64
 MAX_PROCESSES_PER_GPU = 256
+MAX_DOUBTS = 16
+MAX_DRIVES = 16
+MAX_HOMES = 20
 MAX_TEXT = 256
 UUID = r"[A-Za-z0-9-]{1,96}"
 
 
 def _field(**bounds: object) -> Any:
     return field(metadata=bounds)
+
+
+def _optional(default: object, **bounds: object) -> Any:
+    """For a field that an older agent does not send."""
+    return field(default=default, metadata=bounds)
 
 
 def _number(most: float) -> Any:
@@ -40,6 +48,8 @@ class ProcessReport:
     computed: bool = _field()  # has ever been seen computing on this GPU
     computing: bool | None = _field()  # in the last minute; None if that cannot be measured
     display: bool = _field()  # a display server
+    known_by: str | None = _optional(None, pattern="^[a-z -]{1,40}$")  # how the owner was named, such as "sudo"
+    dead: bool = _optional(False)  # it has exited, but the driver still lists it; `user` is its last known owner
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,22 @@ class GpuReport:
     used_mib: int | None = _number(2**32)  # without what the driver reserves
     problem: str | None = _text()  # why this GPU cannot be read; it is then neither idle nor held
     processes: tuple[ProcessReport, ...] = _field(max_length=MAX_PROCESSES_PER_GPU)
+    unlisted: bool = _optional(False)  # it is, or may be, in use by processes that cannot be listed
+
+
+@dataclass(frozen=True)
+class HomeReport:
+    user: str = _text()
+    mib: int = _number(2**50)
+
+
+@dataclass(frozen=True)
+class DriveReport:
+    path: str = _text()
+    shared: bool = _field()  # every node that reports this path as shared means the same drive
+    used_mib: int = _number(2**50)
+    free_mib: int = _number(2**50)  # to ordinary users
+    homes: tuple[HomeReport, ...] = _field(max_length=MAX_HOMES)  # the largest at a scan of the last two days
 
 
 @dataclass(frozen=True)
@@ -58,3 +84,6 @@ class Report:
     problem: str | None = _text()  # why the node's GPUs cannot be read; `gpus` is then empty
     driver: str | None = _text()
     gpus: tuple[GpuReport, ...] = _field(max_length=MAX_GPUS)
+    # What keeps some owners or readings unknown, each worded for an admin and the same for as long as it lasts.
+    doubts: tuple[str, ...] = _optional((), max_length=MAX_DOUBTS)
+    drives: tuple[DriveReport, ...] = _optional((), max_length=MAX_DRIVES)

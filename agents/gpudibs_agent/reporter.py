@@ -58,7 +58,7 @@ class Reporter:
 
 def _gist(report: Report) -> Hashable:
     """Everything in a report that could change one of the bot's decisions."""
-    return report.problem, report.driver, tuple(map(_gpu_gist, report.gpus))
+    return report.problem, report.driver, report.doubts, tuple(map(_gpu_gist, report.gpus))
 
 
 def _gpu_gist(gpu: GpuReport) -> Hashable:
