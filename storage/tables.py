@@ -24,6 +24,13 @@ class PersonRow(SQLModel, table=True):
     member: bool
 
 
+class PairingRow(SQLModel, table=True):
+    __tablename__ = "pairings"
+    account: str = Field(primary_key=True)
+    person: str = Field(foreign_key="people.id")
+    linked: bool
+
+
 class NodeRow(SQLModel, table=True):
     __tablename__ = "nodes"
     name: str = Field(primary_key=True)
@@ -35,6 +42,8 @@ class NodeRow(SQLModel, table=True):
     gpus: Any = Field(sa_type=JSON)
     holdings: Any = Field(sa_type=JSON)
     shortage: Any = Field(sa_type=JSON)
+    troubles: Any = Field(sa_type=JSON)
+    drives: Any = Field(sa_type=JSON)
 
 
 class VisitRow(SQLModel, table=True):
@@ -90,6 +99,30 @@ class WatchRow(SQLModel, table=True):
     found_on: str | None
     told_at: datetime | None
     over: bool
+
+
+class RunRow(SQLModel, table=True):
+    __tablename__ = "runs"
+    id: str = Field(primary_key=True)
+    person: str = Field(foreign_key="people.id")
+    node: str = Field(foreign_key="nodes.name")
+    reservation: str
+    booked_it: bool
+    gpus: int
+    asked_at: datetime
+    heard_at: datetime | None
+    indices: Any = Field(sa_type=JSON)
+    began_at: datetime | None
+    lapsed: bool
+    ended_at: datetime | None
+    status: int | None
+
+
+class DriveAlertRow(SQLModel, table=True):
+    __tablename__ = "drive_alerts"
+    drive: str = Field(primary_key=True)
+    admins_told: bool
+    asked: Any = Field(sa_type=JSON)
 
 
 class EpisodeRow(SQLModel, table=True):

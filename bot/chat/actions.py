@@ -1,26 +1,32 @@
 """What each command does: read its arguments, ask the rules, and word the answer."""
 
 import re
+import secrets
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from bot.chat.arguments import Arguments
 from bot.chat.grammar import normal
+from bot.chat.programs import for_programs
 from bot.chat.text import Misread
 from bot.chat.views import View
+from bot.chat.wording import accounts, guide, lists, nodes, reservations
 from bot.chat.wording import breaches as breach_words
 from bot.chat.wording import claims as claim_words
 from bot.chat.wording import free as free_words
-from bot.chat.wording import guide, lists, reservations
 from bot.chat.wording import objections as objection_words
 from bot.chat.wording import upkeep as upkeep_words
 from bot.chat.wording import watches as watch_words
 from bot.chat.wording.voice import Voice
-from bot.core import booking, breaches, changes, claims, episodes, objections, upkeep, watches
+from bot.core import booking, breaches, changes, claims, episodes, objections, people, upkeep, watches
 from bot.core.availability import availability
 from bot.core.placing import Change
 from bot.core.reservation import Reservation
 from bot.core.state import Turn
+
+# Too many to guess in a code's lifetime, and with no two that look alike.
+_CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+_CODE_LENGTH = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Ask:
     text: str
     zone: ZoneInfo | None = None
     card: str | None = None
+    node: str | None = None  # if it was typed there, with dibs
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Answer:
     view: View
     data: dict[str, object] | None = None  # the same answer, for programs
     topic: str | None = None
+    private: bool = False  # never said aloud, and never stored
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ def free(call: Call) -> Answer:
 
 def reserve(call: Call) -> Answer:
     made = booking.reserve(call.turn, call.ask.person, call.args.request(), call.ask.card)
-    return Answer("booked", reservations.booked(call.voice, made), topic=made.key)
+    return Answer("booked", reservations.booked(call.voice, made), _listed(call, [made]), made.key)
 
 
 def ask(call: Call) -> Answer:
@@ -101,7 +109,9 @@ def deny(call: Call) -> Answer:
 
 
 def _changed(call: Call, reservation: Reservation) -> Answer:
-    return Answer("changed", reservations.changed(call.voice, reservation), topic=reservation.key)
+    return Answer(
+        "changed", reservations.changed(call.voice, reservation), _listed(call, [reservation]), reservation.key
+    )
 
 
 def object_to(call: Call) -> Answer:
@@ -150,11 +160,50 @@ def unwatch(call: Call) -> Answer:
 
 def mine(call: Call) -> Answer:
     call.args.nothing()
-    return Answer("mine", lists.mine(call.voice, call.ask.person))
+    own = call.turn.state.reservations_of(call.ask.person)
+    return Answer("mine", lists.mine(call.voice, call.ask.person), _listed(call, own))
 
 
 def schedule(call: Call) -> Answer:
-    return Answer("schedule", lists.schedule(call.voice, call.args.node()))
+    node = call.args.node()
+    found = [r for r in call.turn.state.reservations if node is None or (r.place or r.request).node == node]
+    return Answer("schedule", lists.schedule(call.voice, node, found), _listed(call, found))
+
+
+def _listed(call: Call, found: list[Reservation]) -> dict[str, object] | None:
+    """Only the shell has a use for them."""
+    if call.ask.node is None:
+        return None
+    return {"reservations": [for_programs(r, call.voice.zone) for r in sorted(found, key=lambda r: r.number)]}
+
+
+def disk(call: Call) -> Answer:
+    call.args.nothing()
+    seen = nodes.drives_seen(call.voice)
+    rows = [
+        {"node": None if d.shared else node.name, "path": d.path, "used_mib": d.used_mib, "free_mib": d.free_mib}
+        for node, d in seen
+    ]
+    return Answer("disk", nodes.disk(call.voice, seen, call.ask.person), {"drives": rows})
+
+
+def link(call: Call) -> Answer:
+    call.args.nothing()
+    code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
+    return Answer("link", accounts.code(call.voice, people.offer_link(call.turn, call.ask.person, code)), private=True)
+
+
+def unlink(call: Call) -> Answer:
+    return Answer("noted", accounts.unlinked(people.unlink(call.turn, call.ask.person, call.args.words() or None)))
+
+
+def whoami(call: Call) -> Answer:
+    call.args.nothing()
+    data: dict[str, object] = {
+        "name": call.voice.name(call.ask.person),
+        "accounts": call.turn.state.accounts_of(call.ask.person),
+    }
+    return Answer("whoami", accounts.whoami(call.voice, call.ask.person), data, private=True)
 
 
 def rules(call: Call) -> Answer:

@@ -25,7 +25,7 @@ class Command:
 
 
 def _help(call: Call) -> Answer:
-    is_admin = call.ask.person in call.turn.policy.admins
+    is_admin = call.turn.is_admin(call.ask.person)
     shown = {name: commands for name, commands in GROUPS.items() if is_admin or name != FOR_ADMINS}
     return Answer("help", guide.help_page({name: [(c.example, c.summary) for c in shown[name]] for name in shown}))
 
@@ -62,6 +62,12 @@ GROUPS = {
         Command("/wrong [why]", "Tell the admins that a message about a rule is mistaken", actions.wrong),
         Command("/rules", "Read the lab's rules", actions.rules, in_menu=True),
         Command("/help", "List the commands", _help, in_menu=True),
+    ],
+    "Your account and files": [
+        Command("/link", "Get a code that links your Unix account to you", actions.link),
+        Command("/unlink [account]", "Undo such a link", actions.unlink),
+        Command("/whoami", "See your accounts, and what is stored about you", actions.whoami),
+        Command("/disk", "See how full the drives are", actions.disk),
     ],
     FOR_ADMINS: [
         Command(

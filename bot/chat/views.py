@@ -25,6 +25,10 @@ class Fact:
 class GpuStrip:
     gpus: tuple[tuple[int, GpuState], ...]
 
+    @property
+    def text(self) -> str:
+        return " ".join(f"{GPU_MARKS[state]}{index}" for index, state in self.gpus)
+
 
 Block = Line | Fact | GpuStrip
 
@@ -59,13 +63,7 @@ class View:
     def as_text(self) -> str:
         lines = [self.title]
         for block in self.blocks:
-            match block:
-                case Line():
-                    lines.append(block.text)
-                case Fact():
-                    lines.append(f"{block.label}: {block.value}")
-                case GpuStrip():
-                    lines.append(" ".join(f"{GPU_MARKS[state]}{index}" for index, state in block.gpus))
+            lines.append(f"{block.label}: {block.value}" if isinstance(block, Fact) else block.text)
         return "\n".join([*lines, *(f"[{button.title}] {button.typed}" for button in self.buttons)])
 
 

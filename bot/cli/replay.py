@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from textwrap import indent
 
 from bot.chat.actions import Answer
+from bot.chat.programs import for_programs
 from bot.chat.wording.voice import gpus
 from bot.cli.sandbox import Sandbox
 from bot.cli.simulation import Cluster, Impossible
@@ -113,20 +114,7 @@ class JsonLines(Transcript):
         """Events are the input, so they are not printed."""
 
     def reservations(self, reservations: list[Reservation]) -> None:
-        rows = [
-            {
-                "id": r.key,
-                "owner": r.owner,
-                "node": r.slot and r.slot.node,
-                "gpus": r.gpus,
-                "start": r.slot and self.time(r.slot.start),
-                "end": r.slot and self.time(r.slot.end),
-                "deadline": r.request.deadline and self.time(r.request.deadline),
-                "state": r.status,
-            }
-            for r in reservations
-        ]
-        self._line("state", {"reservations": rows})
+        self._line("state", {"reservations": [for_programs(r, self.zone) for r in reservations]})
 
     def time(self, moment: datetime) -> str:
         return moment.astimezone(self.zone).isoformat()

@@ -64,7 +64,7 @@ class Sandbox:
         return await self.ask(Ask(person, text)) if is_for_the_bot(text) else None
 
     async def ask(self, ask: Ask) -> Answer | None:
-        answer = await self.engine.ask(ask, Source({"in": "channel"}, in_channel=True))
+        answer = await self.engine.ask(ask, Source({"in": "channel"}, in_channel=True, overheard=True))
         await self.deliver()
         return answer
 

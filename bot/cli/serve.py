@@ -22,6 +22,7 @@ from bot.teams.endpoint import MESSAGES_PATH, not_connected
 from bot.teams.pacing import Pacer
 from bot.teams.service import connect_to_teams
 from bot.teams.timer import Timer
+from bot.web.calls import call_route
 from bot.web.control import accept_control
 from bot.web.reports import report_route
 from bot.web.server import health, listen
@@ -49,7 +50,12 @@ async def serving(
             log.warning("Teams is not connected: %s. Agents can report, and all activities are refused.", lack)
         await stack.enter_async_context(alarm(engine))
         await stack.enter_async_context(accept_control(engine, server.database))
-        routes = [web.post(MESSAGES_PATH, activities), report_route(engine), web.get("/healthz", health)]
+        routes = [
+            web.post(MESSAGES_PATH, activities),
+            report_route(engine),
+            call_route(engine),
+            web.get("/healthz", health),
+        ]
         yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))
 
 

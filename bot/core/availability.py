@@ -9,7 +9,7 @@ from bot.core.model import Node
 from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
-from bot.core.usage import Use, allowance, idle_on, uses_of, uses_on
+from bot.core.usage import Use, allowance, idle_on, kept_for_runs, uses_of, uses_on
 
 ADOPT_FOR = 6 * HOUR
 
@@ -30,8 +30,10 @@ class Availability:
 def availability(turn: Turn, node: Node) -> Availability:
     uses, idle, active = uses_on(turn, node), idle_on(node), turn.state.active_on(node.name)
     not_yet_used = sum(reservation.gpus for reservation in active) - sum(use.covered for use in uses)
-    promised = {index for reservation in active for index in reservation.indices if index in idle}
-    return Availability(node, uses, idle, promised, max(0, len(idle) - turn.spare_on(node) - not_yet_used))
+    promised = {index for reservation in active for index in reservation.indices}.union(kept_for_runs(turn, node))
+    promised.intersection_update(idle)
+    available = len(idle) - turn.spare_on(node) - max(not_yet_used, len(promised))
+    return Availability(node, uses, idle, promised, max(0, available))
 
 
 def available_until(turn: Turn, free: Availability) -> datetime | None:

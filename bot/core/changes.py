@@ -45,7 +45,7 @@ def move(turn: Turn, person: str, key: str | None, change: Change) -> Reservatio
         moved = put_in(turn, replace(successor, approved_by=reservation.approved_by), slot)
     else:
         moved = _changed(turn, person, put_in(turn, reservation, slot))
-    if moved.approved_by and moved.approved_by != person and person not in turn.policy.admins:
+    if moved.approved_by and moved.approved_by != person and not turn.is_admin(person):
         turn.tell("approval_moved", moved, moved.approved_by)
     return moved
 
@@ -99,7 +99,7 @@ def furthest_end(turn: Turn, person: str, reservation: Reservation, wanted: date
         (reservation.request.deadline or FOREVER, "deadline"),
         (floor_minute(old.start) + policy.max_length, "max_length"),
     ]
-    if person not in policy.admins:
+    if not turn.is_admin(person):
         hours = 0 if needs_approval(turn, reservation, old.gpus, timedelta()) else hours_left(turn, person, reservation)
         if hours < old.gpus * (wanted - since) / HOUR:
             limits.append((floor_minute(since + hours / old.gpus * HOUR), "approval"))
@@ -137,7 +137,7 @@ def _changed(turn: Turn, person: str, reservation: Reservation) -> Reservation:
 
 def _allowed(turn: Turn, person: str, reservation: Reservation, slot: Slot) -> Reservation | None:
     """The reservation, if this person may make it that large. An approval covers only what an admin has seen."""
-    is_admin = person in turn.policy.admins
+    is_admin = turn.is_admin(person)
     if needs_approval(turn, reservation, slot.gpus, slot.end - max(slot.start, turn.now)):
         return replace(reservation, approved_by=person) if is_admin else None
     return reservation if is_admin else replace(reservation, approved_by=None)

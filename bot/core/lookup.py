@@ -25,7 +25,7 @@ def find_own(
 ) -> Reservation:
     """An admin may name anyone's."""
     reservation = find(turn, verb, key, could_be_meant)
-    if person != reservation.owner and person not in turn.policy.admins:
+    if person != reservation.owner and not turn.is_admin(person):
         raise NotYours(reservation)
     return reservation
 

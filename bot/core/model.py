@@ -45,6 +45,7 @@ class Person(Record):
 class Link(Record):
     account: str
     person: str
+    by: Literal["sign-in name", "code", "admin"]
 
     @property
     def key(self) -> str:
@@ -53,6 +54,36 @@ class Link(Record):
     @property
     def tags(self) -> Iterable[str]:
         return (self.person,)
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing(Record):
+    """A person's own word on an account, which outranks their sign-in name."""
+
+    account: str
+    person: str
+    linked: bool
+
+    @property
+    def key(self) -> str:
+        return self.account
+
+
+@dataclass(frozen=True, slots=True)
+class LinkCode(Record):
+    """Held in memory only."""
+
+    person: str
+    code: str
+    expires_at: datetime
+
+    @property
+    def key(self) -> str:
+        return self.person
+
+    @property
+    def tags(self) -> Iterable[str]:
+        return (self.code,)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +119,7 @@ class Holding:
     idle_since: datetime | None = None  # None: it computes, or may
     maybe_older: bool = False  # the account was also there before an outage, perhaps without a break
     nudged: bool = False  # asked whether it is still needed
+    known_by: str | None = None  # how the agent named the account
     left_at: datetime | None = None
 
 
@@ -106,6 +138,45 @@ class Shortage:
 
 
 @dataclass(frozen=True, slots=True)
+class Trouble:
+    """Something amiss on a node, of which its `account`, or else the admins, hear once."""
+
+    kind: Literal["doubt", "fault", "unexplained", "dead"]
+    gpu: int | None
+    account: str | None
+    detail: str
+    since: datetime
+    told_at: datetime | None = None
+    gone_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Drive:
+    path: str
+    shared: bool
+    used_mib: int
+    free_mib: int
+    homes: tuple[tuple[str, int], ...] = ()  # accounts and MiB, largest first
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.used_mib / max(1, self.used_mib + self.free_mib)
+
+
+@dataclass(frozen=True, slots=True)
+class DriveAlert(Record):
+    """Who has heard that a drive is filling up."""
+
+    drive: str
+    admins_told: bool = False
+    asked: tuple[tuple[str, datetime], ...] = ()  # accounts, and when each was last asked to move files
+
+    @property
+    def key(self) -> str:
+        return self.drive
+
+
+@dataclass(frozen=True, slots=True)
 class Node(Record):
     name: str
     token_hash: str
@@ -116,6 +187,8 @@ class Node(Record):
     gpus: tuple[Gpu, ...] = ()
     holdings: tuple[Holding, ...] = ()
     shortage: Shortage | None = None
+    troubles: tuple[Trouble, ...] = ()
+    drives: tuple[Drive, ...] = ()
 
     @property
     def key(self) -> str:

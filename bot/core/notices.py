@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.model import Episode, Node, Watch
-from bot.core.reservation import Reservation
+from bot.core.model import Drive, Episode, Node, Trouble, Watch
+from bot.core.reservation import Reservation, Run
 
 CHANNEL = "#channel"
 
@@ -62,4 +62,36 @@ class WatchNotice:
     watch: Watch
 
 
-Notice = BookingNotice | BreachNotice | NodeNotice | WatchNotice
+@dataclass(frozen=True)
+class TroubleNotice:
+    kind: Literal["node_trouble", "leftover"]
+    to: tuple[str, ...]
+    node: Node
+    troubles: tuple[Trouble, ...]
+
+
+@dataclass(frozen=True)
+class DriveNotice:
+    kind: Literal["drive_full", "large_home"]
+    to: tuple[str, ...]
+    node: Node
+    drive: Drive
+    account: str | None = None
+
+
+@dataclass(frozen=True)
+class RunNotice:
+    kind: Literal["finished"]
+    to: tuple[str, ...]
+    run: Run
+    released: bool
+
+
+@dataclass(frozen=True)
+class LinkNotice:
+    kind: Literal["linked"]
+    to: tuple[str, ...]
+    account: str
+
+
+Notice = BookingNotice | BreachNotice | NodeNotice | WatchNotice | TroubleNotice | DriveNotice | RunNotice | LinkNotice

@@ -35,7 +35,7 @@ def object_to(turn: Turn, person: str, key: str | None, reason: str) -> Reservat
 
 def keep(turn: Turn, person: str, key: str | None, words: str) -> Reservation:
     """From the owner it is an answer, and from an admin the last word."""
-    pool = turn.state.reservations if person in turn.policy.admins else turn.state.reservations_of(person)
+    pool = turn.state.reservations if turn.is_admin(person) else turn.state.reservations_of(person)
     reservation = find_own(turn, "keep", person, key, (r for r in pool if _kept(turn, r, person, words)))
     answered = _kept(turn, reservation, person, words)
     if not answered:
@@ -51,7 +51,7 @@ def answer_with_a_change(turn: Turn, reservation: Reservation, person: str) -> R
     ruled_on = (objection for objection in reservation.objections if objection.stage == "overruled")
     reservation = _with(turn, reservation, [replace(objection, changed=True) for objection in ruled_on])
     answered = [replace(o, answered_by=person, answer="", changed=True) for o in reservation.objections if o.is_open]
-    settles = person in turn.policy.admins
+    settles = turn.is_admin(person)
     changed = [o if o.stage == "disputed" and not settles else replace(o, stage="answered") for o in answered]
     return _answered(turn, reservation, person, changed)
 
@@ -111,7 +111,7 @@ def ways_out(turn: Turn, reservation: Reservation) -> WaysOut:
 
 
 def _kept(turn: Turn, reservation: Reservation, person: str, words: str) -> list[Objection]:
-    is_admin, kept = person in turn.policy.admins, []
+    is_admin, kept = turn.is_admin(person), []
     for objection in reservation.objections:
         answered = replace(objection, answered_by=person, answer=words, changed=False)
         if is_admin and (objection.stage == "disputed" or (objection.is_open and person != reservation.owner)):

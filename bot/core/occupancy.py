@@ -1,65 +1,24 @@
 """From a node's report to who holds each of its GPUs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Protocol
 
+from bot.core import drives, troubles
 from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Gpu, Holding, Node, Visit
+from bot.core.reading import ProcessReading, Reading, has_unexplained_memory
 from bot.core.state import Turn
 
 HOLDING_GAP = MINUTE
 STRAY_BELOW_MIB = 1536
-UNEXPLAINED_ABOVE_MIB = 1024
-
-
-class ProcessReading(Protocol):
-    @property
-    def pid(self) -> int: ...
-    @property
-    def user(self) -> str | None: ...
-    @property
-    def mib(self) -> int | None: ...
-    @property
-    def age_s(self) -> float: ...
-    @property
-    def computed(self) -> bool: ...
-    @property
-    def computing(self) -> bool | None: ...
-    @property
-    def display(self) -> bool: ...
-
-
-class GpuReading(Protocol):
-    @property
-    def index(self) -> int: ...
-    @property
-    def uuid(self) -> str | None: ...
-    @property
-    def model(self) -> str | None: ...
-    @property
-    def used_mib(self) -> int | None: ...
-    @property
-    def problem(self) -> str | None: ...
-    @property
-    def processes(self) -> Sequence[ProcessReading]: ...
-
-
-class Reading(Protocol):
-    """The part of an agent's report that the rules use."""
-
-    @property
-    def problem(self) -> str | None: ...
-    @property
-    def gpus(self) -> Sequence[GpuReading]: ...
 
 
 def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
     """The node as `reading` shows it. A `steady` reading holds until the next, as if it were sent without pause."""
     now = turn.now
     heard_at = min(node.heard_at, now) if node.heard_at else None
+    node = replace(node, drives=drives.seen(node, reading))
     if reading.problem or not reading.gpus:
         problem = reading.problem or "the agent sees no GPUs"
         return replace(node, problem=problem, heard_at=heard_at, unknown_since=node.unknown_since or now)
@@ -94,6 +53,7 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
         unknown_since=None,
         problem=None,
         shortage=shortage,
+        troubles=troubles.seen(turn, node, reading),
     )
 
 
@@ -116,7 +76,7 @@ def _processes_that_count(turn: Turn, reading: Reading) -> dict[tuple[int, str |
                 found[gpu.index, process.user].append(process)
             elif process.mib is None:  # perhaps a stray context, perhaps not: neither free nor guilty
                 found[gpu.index, None].append(process)
-        if (gpu.used_mib or 0) - sum(process.mib or 0 for process in gpu.processes) > UNEXPLAINED_ABOVE_MIB:
+        if gpu.unlisted or has_unexplained_memory(gpu):
             found.setdefault((gpu.index, None), [])
     return found
 
@@ -130,6 +90,7 @@ def _holding(
     heard_at: datetime | None,
 ) -> Holding:
     pids = tuple(sorted(process.pid for process in processes))
+    known_by = ", ".join(sorted({process.known_by for process in processes if process.known_by})) or None
     idle_since = now if processes and all(process.computing is False for process in processes) else None
     since = now - timedelta(seconds=max((process.age_s for process in processes), default=0))
     if heard_at and since < heard_at:
@@ -140,8 +101,10 @@ def _holding(
         if unbroken or since - (earlier.left_at or heard_at or now) < HOLDING_GAP:
             if idle_since and (node.known or now - (heard_at or now) < HOLDING_GAP):  # it may have computed unseen
                 idle_since = earlier.idle_since or now
-            return replace(earlier, pids=pids, idle_since=idle_since, left_at=None)
-    return Holding(*place, since, pids, idle_since, maybe_older=earlier is not None and not node.known)
+            return replace(earlier, pids=pids, idle_since=idle_since, left_at=None, known_by=known_by)
+    return Holding(
+        *place, since, pids, idle_since, maybe_older=earlier is not None and not node.known, known_by=known_by
+    )
 
 
 def forget_departed(turn: Turn, node: Node) -> tuple[Node, datetime]:

@@ -4,9 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.core.model import Link, Person
-from bot.core.refusals import AdminsOnly
+from bot.core.clock import MINUTE
+from bot.core.model import Link, LinkCode, Pairing, Person
+from bot.core.notices import LinkNotice
+from bot.core.refusals import AdminsOnly, CannotLink, WhichAccount
 from bot.core.state import Turn
+
+CODE_LASTS = 10 * MINUTE
 
 
 def set_roster(turn: Turn, members: Iterable[Person]) -> None:
@@ -20,18 +24,61 @@ def set_roster(turn: Turn, members: Iterable[Person]) -> None:
 
 def link_accounts(turn: Turn) -> None:
     members = [person for person in turn.state.people if person.member]
-    links = _by_sign_in_name(turn, members)
+    links = {name: Link(name, person, "sign-in name") for name, person in _by_sign_in_name(turn, members).items()}
+    for pairing in turn.state.pairings:
+        if pairing.linked and turn.state.member(pairing.person):
+            links[pairing.account] = Link(pairing.account, pairing.person, "code")
+        elif pairing.account in links and links[pairing.account].person == pairing.person:
+            del links[pairing.account]
     named = {name.lower(): person.id for person in members for name in (person.id, person.sign_in) if name}
     for account, who in turn.policy.accounts.items():
         # The admin's word stands even when it names no member: the account is then nobody's.
         links.pop(account, None)
         if who in named:
-            links[account] = named[who]
+            links[account] = Link(account, named[who], "admin")
     for link in turn.state.links:
         if link.account not in links:
             turn.state.links.remove(link.account)
-    for account, person_id in links.items():
-        turn.state.links.put(Link(account, person_id))
+    for link in links.values():
+        turn.state.links.put(link)
+
+
+def offer_link(turn: Turn, person: str, code: str) -> LinkCode:
+    """In place of any earlier code of theirs."""
+    if turn.typed_on:
+        raise CannotLink("code from chat")
+    return turn.state.codes.put(LinkCode(person, code, turn.now + CODE_LASTS))
+
+
+def link(turn: Turn, account: str, code: str) -> str:
+    """Returns the person whose code it was."""
+    state = turn.state
+    offer = next((o for o in state.codes.tagged(code) if turn.now < o.expires_at and state.member(o.person)), None)
+    if offer is None:
+        raise CannotLink("bad code")
+    present = state.links.get(account)
+    if present is None and account in turn.policy.accounts:
+        raise CannotLink("by admin", account)
+    if present and present.person != offer.person:
+        raise CannotLink("taken", account)
+    state.codes.remove(offer.key)
+    state.pairings.put(Pairing(account, offer.person, linked=True))
+    link_accounts(turn)
+    turn.notices.append(LinkNotice("linked", (offer.person,), account))
+    return offer.person
+
+
+def unlink(turn: Turn, person: str, account: str | None) -> str:
+    own = turn.state.accounts_of(person)
+    meant = [name for name in own if account is None or name.lower() == account.lower()]
+    meant = [name for name in meant if name == account] or meant
+    if len(meant) != 1:
+        raise WhichAccount(own)
+    if turn.state.links[meant[0]].by == "admin":
+        raise CannotLink("by admin", meant[0])
+    turn.state.pairings.put(Pairing(meant[0], person, linked=False))
+    link_accounts(turn)
+    return meant[0]
 
 
 def _by_sign_in_name(turn: Turn, members: list[Person]) -> dict[str, str]:
@@ -44,5 +91,5 @@ def _by_sign_in_name(turn: Turn, members: list[Person]) -> dict[str, str]:
 
 
 def require_admin(turn: Turn, person: str) -> None:
-    if person not in turn.policy.admins:
+    if not turn.is_admin(person):
         raise AdminsOnly

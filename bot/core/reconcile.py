@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
-from bot.core import breaches, claims, life, objections, room, upkeep, watches
+from bot.core import breaches, claims, drives, life, objections, room, runs, troubles, upkeep, watches
 from bot.core.clock import FOREVER
 from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
@@ -43,7 +43,7 @@ class _Pass:
         self._waiting: dict[Kind, set[str]] = {
             "watch": set(turn.state.watches.changes),
             "reservation": set(turn.state.reservations.changes),
-            "node": set(turn.state.nodes.changes),
+            "node": set(turn.state.nodes.changes) | {run.node for run in turn.state.runs.changes.values() if run},
             "holder": {episode.holder for episode in turn.state.episodes.changes.values() if episode},
         }
         for kind, key in due:
@@ -127,12 +127,14 @@ class _Pass:
             due += ripens, room.ask_for_room(turn, node)
         else:
             room.tell_of_outage(turn, node)
-        due.append(upkeep.check(turn, node))
+        node = self._state.nodes.put(node)
+        due += runs.follow(turn, node), upkeep.check(turn, node)
         self._waiting["watch"].update(watches.take_back(turn, node))
         watches.serve(turn, node)
         if node.known:
             node, grows_idle = watches.nudge(turn, node)
-            due.append(grows_idle)
+            node, lasts = troubles.tell(turn, node)
+            due += grows_idle, lasts, drives.check(turn, node)
         self._state.nodes.put(node)
         return min(due)
 

@@ -162,3 +162,20 @@ class NoBreach(Refusal):
 
     verb: Literal["snooze", "wrong", "ask"]
     any_open: bool
+
+
+@dataclass
+class CannotLink(Refusal):
+    why: Literal["not linked", "code from chat", "bad code", "taken", "by admin"]
+    account: str = ""
+
+
+@dataclass
+class WhichAccount(Refusal):
+    own: list[str]
+
+
+@dataclass
+class CannotRun(Refusal):
+    why: Literal["no length", "unknown run", "reservation gone", "node unknown", "none available", "at the limit"]
+    reservation: str = ""

@@ -206,3 +206,34 @@ class Claimant(Record):
     @property
     def key(self) -> str:
         return self.person
+
+
+@dataclass(frozen=True, slots=True)
+class Run(Record):
+    """A job started with `dibs run`, which has some of a reservation's GPUs to itself."""
+
+    id: str
+    person: str
+    node: str
+    reservation: str
+    booked_it: bool  # and so releases it
+    gpus: int
+    asked_at: datetime
+    heard_at: datetime | None  # None: its node is unknown, so its silence means nothing
+    indices: tuple[int, ...] = ()
+    began_at: datetime | None = None
+    lapsed: bool = False  # silent for so long that its GPUs are no longer kept
+    ended_at: datetime | None = None
+    status: int | None = None
+
+    @property
+    def key(self) -> str:
+        return self.id
+
+    @property
+    def tags(self) -> Iterable[str]:
+        return (self.node,)
+
+    @property
+    def is_under_way(self) -> bool:
+        return not (self.lapsed or self.ended_at)

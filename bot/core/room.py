@@ -8,22 +8,26 @@ from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Node
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
-from bot.core.usage import Use, idle_on, uses_on
+from bot.core.usage import Use, booked_by_runs, idle_on, kept_for_runs, uses_on
 
 ASK_AHEAD = 30 * MINUTE
 
 
 def pick_gpus(turn: Turn, node: Node) -> None:
-    """Give each active reservation its indices: those its owner is using, then its earlier picks, then idle ones."""
+    """Give each active reservation its indices: those that its jobs have, then its earlier picks, then idle ones."""
     active = turn.state.active_on(node.name)
     if not active:
         return
-    uses, idle = uses_on(turn, node), idle_on(node)
+    kept, for_runs = kept_for_runs(turn, node), booked_by_runs(turn, node.name)
+    uses = [use for use in uses_on(turn, node) if use.gpu not in kept]
+    idle = [index for index in idle_on(node) if index not in kept]
     picks: dict[int, list[int]] = {}
     for reservation in active:
-        own = [use for use in uses if use.holder == reservation.owner][: reservation.gpus]
+        given = [i for i in node.healthy if i in kept and kept[i].reservation == reservation.key][: reservation.gpus]
+        own = [use for use in uses if use.holder == reservation.owner and reservation.key not in for_runs]
+        own = own[: reservation.gpus - len(given)]
         uses = [use for use in uses if use not in own]
-        picks[reservation.number] = [use.gpu for use in own]
+        picks[reservation.number] = given + [use.gpu for use in own]
     for earlier_picks_only in (True, False):
         for reservation in active:
             picked = picks[reservation.number]
@@ -36,7 +40,8 @@ def pick_gpus(turn: Turn, node: Node) -> None:
             reservation = _blocked(turn, reservation)
         elif not reservation.start_told:
             reservation = replace(reservation, start_told=True)
-            turn.tell("starting", reservation, reservation.owner)
+            if reservation.key not in for_runs:  # a job that starts by itself needs no instructions
+                turn.tell("starting", reservation, reservation.owner)
         turn.state.reservations.put(reservation)
 
 

@@ -29,6 +29,9 @@ def check_spare(turn: Turn, node: Node) -> tuple[Node, datetime]:
         shortage = Shortage(shortage.since, "nobody")
     if shortage and shortage.kind == "no_spare" and not shortage.told and not turn.state.lab.paused:
         shortage = replace(shortage, told=True)
+        # That message lists the faulty GPUs, so they need none of their own.
+        troubles = (replace(t, told_at=t.told_at or turn.now) if t.kind == "fault" else t for t in node.troubles)
+        node = replace(node, troubles=tuple(troubles))
         turn.notices.append(NodeNotice("no_spare", turn.admins, replace(node, shortage=shortage)))
     ripens = (holding.since + turn.policy.short_job for holding in node.holdings)
     return replace(node, shortage=shortage), min((when for when in ripens if when > turn.now), default=FOREVER)

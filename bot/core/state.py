@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.model import UNLINKED, Episode, Lab, Link, Node, Person, Visit, Watch
+from bot.core.model import UNLINKED, DriveAlert, Episode, Lab, Link, LinkCode, Node, Pairing, Person, Visit, Watch
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
-from bot.core.reservation import Claim, Claimant, Reservation, Status
+from bot.core.reservation import Claim, Claimant, Reservation, Run, Status
 from bot.core.table import Table, Tables
 
 OFFERS_LAST = 15 * MINUTE
@@ -26,11 +26,15 @@ class State(Tables):
     labs: Table[Lab]
     people: Table[Person]
     links: Table[Link]
+    pairings: Table[Pairing]
+    codes: Table[LinkCode]
     visits: Table[Visit]
     nodes: Table[Node]
     reservations: Table[Reservation]
     claimants: Table[Claimant]
     watches: Table[Watch]
+    runs: Table[Run]
+    drive_alerts: Table[DriveAlert]
     episodes: Table[Episode]
 
     @property
@@ -70,6 +74,9 @@ class State(Tables):
     def open_claims(self) -> list[tuple[Reservation, Claim]]:
         return [(r, r.claim) for r in sorted(self.reservations.tagged("claim"), key=lambda r: r.number) if r.claim]
 
+    def runs_on(self, node: str) -> list[Run]:
+        return sorted(self.runs.tagged(node), key=lambda run: (run.asked_at, run.id))
+
     def watches_on(self, node: str) -> list[Watch]:
         """In the order of asking, and with those that any node would satisfy."""
         return sorted(self.watches.tagged(f"on {node}") + self.watches.tagged("on -"), key=lambda watch: watch.place)
@@ -83,10 +90,15 @@ class Turn:
     state: State
     now: datetime
     notices: list[Notice] = field(default_factory=list)
+    typed_on: str | None = None  # the node whose agent vouches for the sender
 
     @property
     def admins(self) -> tuple[str, ...]:
         return tuple(sorted(admin for admin in self.policy.admins if self.state.member(admin)))
+
+    def is_admin(self, person: str) -> bool:
+        """Never on a node's word, since whoever has root there can speak as anyone."""
+        return person in self.policy.admins and self.typed_on is None
 
     @cached_property
     def notice_ends(self) -> datetime:

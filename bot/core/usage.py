@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.model import Node
-from bot.core.reservation import Status
+from bot.core.reservation import Run, Status
 from bot.core.state import Turn
 
 
@@ -54,6 +54,15 @@ def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
 def idle_on(node: Node) -> list[int]:
     held = {holding.gpu for holding in node.holdings if holding.left_at is None}
     return [index for index in node.healthy if index not in held]
+
+
+def kept_for_runs(turn: Turn, node: Node) -> dict[int, Run]:
+    """The GPUs that jobs started with `dibs run` have been given, whether or not they have touched them yet."""
+    return {index: run for run in turn.state.runs.tagged(node.name) if run.is_under_way for index in run.indices}
+
+
+def booked_by_runs(turn: Turn, node: str) -> set[str]:
+    return {run.reservation for run in turn.state.runs.tagged(node) if run.booked_it and run.is_under_way}
 
 
 def allowance(turn: Turn, holder: str, node: str | None) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -12,14 +12,15 @@ from bot.chat.commands import perform
 from bot.chat.text import Misread
 from bot.chat.views import View
 from bot.chat.wording import refusals as no
-from bot.chat.wording.reservations import not_linked
+from bot.chat.wording.accounts import not_linked, sent_privately
 from bot.chat.wording.voice import Voice
 from bot.core.clock import DAY, FOREVER
 from bot.core.model import Person
 from bot.core.notices import CHANNEL
-from bot.core.occupancy import Reading, observe
+from bot.core.occupancy import observe
 from bot.core.people import set_roster
 from bot.core.policy import Policy
+from bot.core.reading import Reading
 from bot.core.refusals import Over, Refusal
 from bot.core.state import Turn
 from bot.engine.mail import Address, Desk, Message, Place
@@ -31,6 +32,8 @@ from storage.database import StorageError
 
 log = logging.getLogger(__name__)
 
+Act = Callable[[Turn, Ask], Answer]
+
 RECEIPTS_LAST = 2 * DAY
 _RECEIPTS_IN_MEMORY = 10_000
 
@@ -39,9 +42,11 @@ _RECEIPTS_IN_MEMORY = 10_000
 class Source:
     """Where a command came from."""
 
-    origin: Place
+    origin: Place | None = None  # None: the caller passes the answer on itself
     receipt: str | None = None  # the same for each delivery of the same message
     in_channel: bool = False  # said aloud in the lab's channel, where an announcement can be the answer
+    overheard: bool = False  # others can read an answer given there
+    is_limited: bool = True  # it counts towards the person's commands in a minute
     shows_title: bool = False  # the caller shows the answer's title, so an answer with no more to it is not sent
 
 
@@ -51,17 +56,17 @@ class Engine(Writer):
         self._throttle = Throttle(policy.commands_per_minute)
         self._receipts: OrderedDict[str, None] = OrderedDict()
 
-    async def ask(self, ask: Ask, source: Source) -> Answer | None:
+    async def ask(self, ask: Ask, source: Source, act: Act = perform) -> Answer | None:
         """Carry out a command and queue its answer. None if it was a repeat, or one of a flood."""
         if source.receipt and self._is_repeat(source.receipt):
             return None
-        admitted = self._throttle.admit(ask.person, self.clock())
+        admitted = self._throttle.admit(ask.person, self.clock()) if source.is_limited else "yes"
         if admitted == "ignore":
             return None
         if admitted == "warn":
             return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
         try:
-            return await self.write(lambda desk: _perform(desk, ask, source))
+            return await self.write(lambda desk: _perform(desk, ask, source, act))
         except Over as over:
             voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
             return await self._refuse(ask, source, no.too_late(voice, await self.store.reservation(over.number)))
@@ -139,18 +144,21 @@ class _Refused(Exception):
     view: View
 
 
-def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
+def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer:
     turn = desk.turn
+    turn.typed_on = ask.node
     zone = ask.zone or turn.policy.timezone
     card = desk.mail.messages.get(ask.card or "")
     if card and card.to in (ask.person, CHANNEL) and not any(button.sends(ask.text) for button in card.view.buttons):
         raise _Refused(no.outdated(card.view))
     try:
-        answer = perform(turn, ask)
+        answer = act(turn, ask)
     except Over:
         raise
     except (Misread, Refusal) as error:
         raise _Refused(no.refused(Voice(turn, zone), error)) from None
+    finally:
+        turn.typed_on = None
     changed = turn.state.changed
     if changed and source.receipt:
         desk.first_time(source.receipt, RECEIPTS_LAST)
@@ -162,10 +170,16 @@ def _perform(desk: Desk, ask: Ask, source: Source) -> Answer:
     if desk.announce_at is None or elsewhere:
         _reply(desk, ask, source, answer, fleeting=not changed)
     if booked and not turn.state.accounts_of(ask.person):
-        desk.send("unlinked", ask.person, not_linked(desk.voice), origin=source.origin)
+        desk.send("unlinked", ask.person, not_linked(), origin=source.origin)
     return answer
 
 
 def _reply(desk: Desk, ask: Ask, source: Source, answer: Answer, *, fleeting: bool) -> None:
+    if source.origin is None:
+        return
+    if answer.private and source.overheard:
+        desk.send(answer.kind, ask.person, answer.view, fleeting=True)
+        answer = Answer("noted", sent_privately())
     if not source.shows_title or answer.view.blocks or answer.view.buttons:
+        fleeting = fleeting or answer.private
         desk.send(answer.kind, ask.person, answer.view, topic=answer.topic, origin=source.origin, fleeting=fleeting)

@@ -8,18 +8,17 @@ from uuid import uuid4
 
 from bot.chat.views import View
 from bot.chat.wording import notices as wording
-from bot.chat.wording.breaches import contested
 from bot.chat.wording.voice import Voice
 from bot.core import hearing
 from bot.core.clock import DAY
-from bot.core.notices import CHANNEL, BreachNotice, Notice
+from bot.core.notices import CHANNEL
 from bot.core.reconcile import Subject
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
 
 Place = dict[str, str]  # where in a chat service something is; only that service's code looks inside
 
-_MUST_ARRIVE = ("announced", "over_limit", "last_spare", "reminder", "make_room")
+_MUST_ARRIVE = ("announced", "over_limit", "last_spare", "reminder", "make_room", "leftover")
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,11 +132,16 @@ class Desk:
         )
         latest = {topic.key: topic for topic in topics if topic}
         earlier = [(message, topic) for topic in latest.values() for message in self.mail.messages.tagged(topic.key)]
+        renewed = set()
         for notice in self.turn.notices:
-            topic = wording.topic_of(notice)
+            view = wording.news(self.voice, notice)
             for to in notice.to:
-                self._write(notice, latest.get(topic.key, topic), to)
-        renewed = {(n.kind, to, wording.topic_of(n).key) for n in self.turn.notices for to in n.to}
+                if view:
+                    self.send(notice.kind, to, view)
+                else:
+                    topic = wording.topic_of(notice)
+                    self._write(notice.kind, latest.get(topic.key, topic), to)
+                    renewed.add((notice.kind, to, topic.key))
         for message, topic in earlier:
             # A card that had run its course stays as it is, rather than coming back to life beside the new one.
             is_spent = (
@@ -148,17 +152,14 @@ class Desk:
             # Removing it is left to whoever delivers, since an older version may be on its way right now.
             self.mail.messages.put(replace(message, topic=None) if is_spent else self._revised(message, topic))
 
-    def _write(self, notice: Notice, topic: wording.Topic, to: str) -> None:
-        kind, voice = notice.kind, self.voice
-        if isinstance(notice, BreachNotice) and kind == "contested":
-            return self.send(kind, to, contested(voice, notice.episode, notice.words))
+    def _write(self, kind: str, topic: wording.Topic, to: str) -> None:
         worth = wording.worth_sending(self.turn, kind, self.turn.now, topic, to)
         unsent = (m for m in self.mail.messages.tagged(topic.key) if m.posted is None and m.to == to)
         if worth == "never" or any(message.kind in wording.repeats(kind) for message in unsent):
-            return None
-        view, key = wording.current_view(voice, kind, topic, to), topic.key if topic.live else None
+            return
+        view, key = wording.current_view(self.voice, kind, topic, to), topic.key if topic.live else None
         message = Message(uuid4().hex, kind, to, view, self.turn.now, key, moot=worth != "yes")
-        return self._post(replace(message, origin=self.announce_at if kind == "announced" else None))
+        self._post(replace(message, origin=self.announce_at if kind == "announced" else None))
 
     def _post(self, message: Message) -> None:
         if message.origin is not None or message.to == CHANNEL or self.turn.state.member(message.to):

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from bot.core.model import Episode, Lab, Node, Person, Visit, Watch
-from bot.core.reservation import Claimant, Reservation, Slot
+from bot.core.model import DriveAlert, Episode, Lab, Node, Pairing, Person, Visit, Watch
+from bot.core.reservation import Claimant, Reservation, Run, Slot
 from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
@@ -18,15 +18,18 @@ from storage.database import Database, Model, Row
 
 T = TypeVar("T")
 
-# In an order that satisfies the foreign keys. Links are left out: they follow from the roster and the settings.
+# In an order that satisfies the foreign keys. Links follow from the rest, and link codes are never written down.
 _STORED: dict[str, tuple[type[Record], Model]] = {
     "labs": (Lab, tables.LabRow),
     "people": (Person, tables.PersonRow),
+    "pairings": (Pairing, tables.PairingRow),
     "nodes": (Node, tables.NodeRow),
     "visits": (Visit, tables.VisitRow),
     "reservations": (Reservation, tables.ReservationRow),
     "claimants": (Claimant, tables.ClaimantRow),
     "watches": (Watch, tables.WatchRow),
+    "runs": (Run, tables.RunRow),
+    "drive_alerts": (DriveAlert, tables.DriveAlertRow),
     "episodes": (Episode, tables.EpisodeRow),
     "messages": (Message, tables.MessageRow),
     "marks": (Mark, tables.MarkRow),

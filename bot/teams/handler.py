@@ -118,6 +118,7 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
             incoming.place(privately=privately),
             receipt=incoming.id and f"{incoming.type} {incoming.conversation.id} {incoming.id}",
             in_channel=not privately and home is not None and incoming.channel == home.channel_id,
+            overheard=not privately and not incoming.is_personal,
             shows_title=incoming.type == "invoke",
         )
         return await self._engine.ask(Ask(incoming.person, said.text, incoming.zone, said.card), source)

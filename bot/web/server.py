@@ -1,22 +1,46 @@
 """Listening for HTTP, with the limits and the error format that every route shares."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from pydantic import TypeAdapter, ValidationError
 
-from bot.faults import refusal
+from bot.engine.engine import Engine
+from bot.engine.nodes import node_with_token
+from bot.faults import first_fault, refusal
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MAX_BODY_BYTES = 1024 * 1024
 
 
 def bearer_token(request: web.Request) -> str:
     return request.headers.get("Authorization", "").removeprefix("Bearer ")
+
+
+def node_route(
+    engine: Engine, path: str, name: str, body: TypeAdapter[T], receive: Callable[[str, T], Awaitable[web.Response]]
+) -> web.RouteDef:
+    """For agents: `receive` is given the node whose token it is, and the checked body."""
+
+    async def handle(request: web.Request) -> web.Response:
+        node = node_with_token(engine.state, bearer_token(request))
+        if node is None:
+            return refusal(401, "the token is not that of any node; `gpudibs node add` issues one")
+        try:
+            checked = body.validate_json(await request.read(), strict=True)
+        except ValidationError as error:
+            return refusal(400, f"the {name} is malformed: {first_fault(error)}")
+        return await receive(node, checked)
+
+    return web.post(path, handle)
 
 
 async def health(request: web.Request) -> web.Response:

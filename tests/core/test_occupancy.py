@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core import occupancy
+from bot.core.reading import UNEXPLAINED_ABOVE_MIB
 from gpudibs_agent import thresholds
 from gpudibs_agent.report import ProcessReport, Report
 
@@ -99,7 +100,7 @@ def test_memory_that_no_process_explains_makes_a_gpu_busy(lab, used_mib, idle):
 
 
 def test_the_agent_reports_a_change_wherever_the_rules_turn():
-    stray, unexplained = occupancy.STRAY_BELOW_MIB, occupancy.UNEXPLAINED_ABOVE_MIB
+    stray, unexplained = occupancy.STRAY_BELOW_MIB, UNEXPLAINED_ABOVE_MIB
     assert [thresholds.is_context_sized(mib) for mib in (stray - 1, stray)] == [True, False]
     assert [thresholds.has_unexplained_memory(mib, []) for mib in (unexplained, unexplained + 1)] == [False, True]
 

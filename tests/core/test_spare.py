@@ -107,7 +107,7 @@ def test_an_old_fault_is_no_excuse(lab):
     lab.sandbox.cluster.start("late", "bob", "olvi-1", [4, 5, 6], lab.now)
     lab.report("olvi-1", with_fault(lab, 7))
     lab.at("11:00")
-    lab.bob.reads("last_spare", at="10:10")
+    lab.bob.reads("last_spare", at="10:10"), lab.admin.reads("node_trouble", at="09:01")
 
 
 def test_using_a_reservation_is_never_blamed(lab):

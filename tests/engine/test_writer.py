@@ -59,7 +59,7 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     state, mail = lab.engine.store.load()
     live = lab.engine.state.named() | lab.engine.mail.named()
     for name, table in (state.named() | mail.named()).items():
-        if name not in ("links", "addresses"):
+        if name not in ("links", "codes", "addresses", "pairings", "runs", "drive_alerts"):
             assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
     lab.ignore_unread()
 

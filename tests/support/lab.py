@@ -12,6 +12,8 @@ from bot.cli.sandbox import OLVI_ZONE, Sandbox
 from bot.cli.settings import read_policy
 from bot.cli.simulation import OLVI, Cluster
 from bot.core.notices import CHANNEL
+from bot.engine.calls import answer_call
+from gpudibs_agent.calls import Call
 
 PEOPLE = ("alice", "bob", "carol", "dave", "erin")
 _DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -57,6 +59,9 @@ class Member:
     def presses(self, heard, title, reply=""):
         (button,) = (button for button in heard.view.buttons if button.title.startswith(title))
         return self.says(f"{button.command} {reply}", card=heard.id or str(id(heard)))
+
+    def dibs(self, action, text="", node="olvi-1", **fields):
+        return self.lab.call(self.name, action, text, node, **fields)
 
     def runs(self, node, gpus, **how):
         return self.lab.run(self.name, node, gpus, **how)
@@ -112,6 +117,11 @@ class Lab:
         self._jobs += 1
         self.do(self.sandbox.start_job(job := f"j{self._jobs}", account, node, list(gpus), **how))
         return job
+
+    def call(self, account, action, text="", node="olvi-1", **fields):
+        answer = self.do(answer_call(self.engine, node, Call(account, action, text, **fields)))
+        self.do(self.sandbox.deliver())
+        return Heard(answer.kind, answer.view, self.now, data=answer.data)
 
     def stop(self, job):
         self.do(self.sandbox.stop_job(job))

@@ -152,7 +152,7 @@ async def test_an_unlinked_person_who_reserves_is_told_how_to_link(server, teams
     guest = teams.add_member("Gus", guest=True)
     await server.send(teams.joined(guest))
     sent = await server.send(teams.post(guest, "/reserve 4 gpus 6h"))
-    assert "Send your account's name to Ada" in sent[-1].text + sent[0].text
+    assert "/link" in sent[-1].text + sent[0].text
 
 
 async def test_a_flood_gets_one_refusal_and_then_silence_for_a_minute(server, teams):

@@ -18,11 +18,11 @@ def free(voice: Voice, found: list[Availability], asker: str) -> View:
     watch = None if total or not any(free.node.known for free in found) else _watch_button(found)
     if len(found) == 1:
         details = _details(voice, found[0], asker)
-        return view(_headline(voice, found[0]), *details, watch, tone="good" if total else "plain")
+        return view(headline(voice, found[0]), *details, watch, tone="good" if total else "plain")
     shown = found if len(found) <= MOST_NODES else sorted(found, key=_usable, reverse=True)[:MOST_NODES]
     blocks: list[Block | None] = []
     for node in shown:
-        blocks += [Line(_headline(voice, node), "heading"), *_details(voice, node, asker)]
+        blocks += [Line(headline(voice, node), "heading"), *_details(voice, node, asker)]
     title = f"{gpus(total)} available" if total else "No GPUs known to be available"
     return view(title, *blocks, and_more(len(found), MOST_NODES), watch, tone="good" if total else "plain")
 
@@ -36,7 +36,7 @@ def _usable(node: Availability) -> int:
     return node.available if node.node.known else 0
 
 
-def _headline(voice: Voice, free: Availability) -> str:
+def headline(voice: Voice, free: Availability) -> str:
     node = free.node
     if node.unknown_since is None:
         return f"{node.name}: {gpus(free.available) if free.available else 'nothing'} available"

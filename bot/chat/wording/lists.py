@@ -5,9 +5,9 @@ from dataclasses import replace
 from heapq import nsmallest
 
 from bot.chat.views import Block, Fact, Line, View, view
+from bot.chat.wording.accounts import not_linked
 from bot.chat.wording.claims import awaited
 from bot.chat.wording.objections import awaits_owner
-from bot.chat.wording.reservations import not_linked
 from bot.chat.wording.room import adopt_button
 from bot.chat.wording.summary import give_up_button, what, when
 from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus, paste_line
@@ -40,12 +40,12 @@ def mine(voice: Voice, person: str) -> View:
         if person in awaited(claim):
             blocks.append(Fact("To answer", f"{claim.key}, {voice.name(claim.owner)}'s claim: /accept or /decline"))
     accounts = state.accounts_of(person)
-    blocks += [Line(f"Your Unix account: {', '.join(accounts)}", "quiet")] if accounts else not_linked(voice).blocks
+    blocks += [Line(f"Your Unix account: {', '.join(accounts)}", "quiet")] if accounts else not_linked().blocks
+    buttons[:0] = () if accounts else not_linked().buttons
     return view("Your reservations" if shown else "You have no reservations", *blocks, *buttons[:MOST_BUTTONS])
 
 
-def schedule(voice: Voice, node: str | None) -> View:
-    found = [r for r in voice.turn.state.reservations if node is None or (r.place or r.request).node == node]
+def schedule(voice: Voice, node: str | None, found: list[Reservation]) -> View:
     where = f" on {node}" if node else ""
     rows = (Fact(f"{r.key} {voice.name(r.owner)}", _row(voice, r)) for r in _soonest(found))
     return view(f"Reservations{where}" if found else f"Nothing is reserved{where}", *rows, and_more(len(found)))

@@ -6,10 +6,33 @@ from datetime import datetime
 from typing import Literal
 
 from bot.chat.views import Line, View, view
-from bot.chat.wording import approvals, breaches, claims, objections, reservations, room, upkeep, watches
+from bot.chat.wording import (
+    accounts,
+    approvals,
+    breaches,
+    claims,
+    nodes,
+    objections,
+    reservations,
+    room,
+    shell,
+    upkeep,
+    watches,
+)
 from bot.chat.wording.voice import Voice
 from bot.core.model import Episode, Node, Watch
-from bot.core.notices import BookingKind, BookingNotice, BreachNotice, NodeNotice, Notice
+from bot.core.notices import (
+    BookingKind,
+    BookingNotice,
+    BreachNotice,
+    DriveNotice,
+    LinkNotice,
+    NodeNotice,
+    Notice,
+    RunNotice,
+    TroubleNotice,
+    WatchNotice,
+)
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 from bot.core.watches import is_awaited, long_idle
@@ -59,11 +82,30 @@ _EDITED_BOOKINGS = {name for name, kind in _KINDS.items() if kind.edited}
 EDITED_IN_PLACE = _EDITED_BOOKINGS | {"over_limit", "last_spare", "reminder", "escalation"}
 
 
+def news(voice: Voice, notice: Notice) -> View | None:
+    """The view of a notice that follows no topic."""
+    match notice:
+        case BreachNotice(kind="contested"):
+            return breaches.contested(voice, notice.episode, notice.words)
+        case TroubleNotice():
+            return (nodes.leftover if notice.kind == "leftover" else nodes.trouble)(notice.node, notice.troubles)
+        case DriveNotice(account=str(account)):
+            return nodes.large_home(notice.node, notice.drive, account)
+        case DriveNotice():
+            return nodes.drive_full(voice, notice.node, notice.drive)
+        case RunNotice():
+            return shell.finished(voice, notice.run, notice.released)
+        case LinkNotice():
+            return accounts.linked(notice.account)
+    return None
+
+
 def topic_of(notice: Notice) -> Topic:
     if isinstance(notice, BookingNotice):
         return notice.reservation
     if isinstance(notice, BreachNotice):
         return notice.episode
+    assert isinstance(notice, NodeNotice | WatchNotice)
     return notice.node if isinstance(notice, NodeNotice) else notice.watch
 
 
@@ -80,8 +122,8 @@ def current_view(voice: Voice, kind: str, topic: Topic, reader: str) -> View:
     if isinstance(topic, Node):
         if kind == "idle":
             return watches.idle(voice, topic, reader)
-        draw = {"make_room": breaches.make_room, "no_spare": breaches.no_spare, "node_down": _node_down}
-        return draw.get(kind, _node_up)(voice, topic)
+        draw = {"make_room": breaches.make_room, "no_spare": breaches.no_spare, "node_down": nodes.down}
+        return draw.get(kind, nodes.up)(voice, topic)
     if kind == "escalation":
         return breaches.escalation(voice, topic)
     return breaches.breach(voice, topic, reminder=kind == "reminder")
@@ -114,23 +156,10 @@ def unreachable(voice: Voice, holder: str, missed: View) -> View:
         cause = "Teams refused my message. They may have blocked or removed this app, or left the team."
     else:
         title = f"I can't reach the Unix account {voice.name(holder)}"
-        cause = "It is linked to nobody in the team. Add it under [accounts] in the settings, or to ignore_users."
+        cause = "It is linked to nobody. Have its owner send me /link, or add it to [accounts] or ignore_users."
     return view(title, cause, Line(f"The message: {missed.title}", "heading"), *missed.blocks, tone="warning")
 
 
 def channel_unreachable(missed: View) -> View:
     cause = "Teams keeps refusing. Check that the app is installed in the team, and channel_id in the settings."
     return view("I can't post in the channel", cause, Line(f"The message: {missed.title}", "quiet"), tone="warning")
-
-
-def _node_down(voice: Voice, node: Node) -> View:
-    return view(
-        f"{node.name} has been unknown since {voice.at(node.unknown_since or voice.turn.now)}",
-        f"Its agent can't read the GPUs: {node.problem}" if node.problem else "Please check the node and its agent.",
-        Line("Until it is back, its GPUs count for and against nobody.", "quiet"),
-        tone="warning",
-    )
-
-
-def _node_up(voice: Voice, node: Node) -> View:
-    return view(f"{node.name} is reporting again", tone="good")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
-from bot.chat.wording import claims, no_room
+from bot.chat.wording import accounts, claims, no_room, shell
 from bot.chat.wording.approvals import is_disputed
 from bot.chat.wording.objections import keep_button
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
@@ -83,6 +83,12 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
         case no.NeverAvailable(node, most):
             fewer = Button(f"Watch for {most}", f"/watch {gpus(most).lower()} {node or ''}".strip()) if most else None
             return view(f"A long job can have {gpus(most)} at most on {node or 'any one node'}.", fewer)
+        case no.CannotLink():
+            return accounts.cannot_link(voice, error)
+        case no.WhichAccount(own):
+            return accounts.which_account(own)
+        case no.CannotRun():
+            return shell.cannot_run(error)
         case no.NoWatch():
             return view("I'm not watching anything for you.")
         case no.NoSuchGpus(request, most):
@@ -117,6 +123,8 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             )
             return view(already)
     assert isinstance(error, no.AdminsOnly)
+    if voice.turn.typed_on:
+        return view("Only an admin can do that, and only in Teams.")
     return view(f"Only an admin can do that. Please ask {voice.admins()}.")
 
 

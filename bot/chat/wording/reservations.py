@@ -99,13 +99,6 @@ def decided(voice: Voice, reservation: Reservation, reader: str) -> View:
     )
 
 
-def not_linked(voice: Voice) -> View:
-    return view(
-        "I can't tell which jobs are yours yet",
-        f"No Unix account is linked to you. Send your account's name to {voice.admins()}, who can link it.",
-    )
-
-
 def _caveats(voice: Voice, reservation: Reservation) -> list[Line]:
     if reservation.status is not Status.SCHEDULED:
         return []

@@ -48,11 +48,15 @@ def faults(node: Node) -> list[Fact]:
     return [Fact("Faulty", f"GPU {gpu.index}: {gpu.fault}") for gpu in node.gpus if gpu.fault][:MOST_ROWS]
 
 
+def devices(node: Node, numbers: Iterable[int]) -> list[str]:
+    uuids = {gpu.index: gpu.uuid for gpu in node.gpus}
+    return [uuids.get(number) or str(number) for number in sorted(numbers)]
+
+
 def paste_line(node: Node, numbers: Iterable[int]) -> Line:
     # CUDA may skip a lost GPU when it numbers the rest, so indices are only safe on a healthy node.
-    uuids = {gpu.index: gpu.uuid for gpu in node.gpus} if len(node.healthy) < len(node.gpus) else {}
-    devices = ",".join(uuids.get(number) or str(number) for number in sorted(numbers))
-    return Line(f"export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={devices}", "code")
+    names = devices(node, numbers) if len(node.healthy) < len(node.gpus) else map(str, sorted(numbers))
+    return Line(f"export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES={','.join(names)}", "code")
 
 
 @dataclass(frozen=True)

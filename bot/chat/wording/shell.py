@@ -1,0 +1,87 @@
+"""What only `dibs` asks: a job's wait and end, a shell's GPUs, and the login banner."""
+
+from signal import Signals
+
+from bot.chat.lengths import show_length
+from bot.chat.views import Button, Fact, Line, View, view
+from bot.chat.wording.free import headline
+from bot.chat.wording.summary import in_brief
+from bot.chat.wording.voice import Voice, named_gpus
+from bot.core.availability import availability
+from bot.core.clock import FOREVER
+from bot.core.model import Node
+from bot.core.refusals import CannotRun
+from bot.core.reservation import Reservation, Run
+from bot.core.runs import Wait
+
+_MOST_IN_A_BANNER = 3
+_WAITS: dict[Wait, str] = {
+    "approval": "{key} is waiting for an admin's approval.",
+    "start": "{key} starts {start}.",
+    "node": "{key} has started, but I can't read this node's GPUs just now.",
+    "gpus": "{key} has started, and is waiting for other jobs to make room.",
+    "own jobs": "{key} has started, and is waiting for your other jobs here to make room.",
+    "limit": "{key} has started, but your other jobs leave no room within your limit.",
+}
+_CANNOT = {
+    "no length": "You have no reservation here for that many GPUs, so say how long to book: --for 6h",
+    "unknown run": "I have no record of that job.",
+    "reservation gone": "{key} no longer has room here for this job: it has ended, or was changed.",
+    "node unknown": "I can't read this node's GPUs just now.",
+    "none available": "Not that many GPUs are available here.",
+    "at the limit": "That would take you past your limit of GPUs.",
+}
+
+
+def waiting(voice: Voice, reservation: Reservation, why: Wait) -> View:
+    start = voice.at(reservation.slot.start) if reservation.slot else ""
+    return view(_WAITS[why].format(key=reservation.key, start=start))
+
+
+def ready(voice: Voice, run: Run) -> View:
+    reservation = voice.turn.state.reservations.get(run.reservation)
+    until = f"until {voice.at(reservation.placed.end)}" if reservation else "which is over"
+    return view(f"Running on {named_gpus(run.indices)} under {run.reservation}, {until}.")
+
+
+def let_go(run: Run) -> View:
+    return view(f"{run.reservation} is {'released' if run.booked_it else 'still yours, if it has not ended'}.")
+
+
+def finished(voice: Voice, run: Run, released: bool) -> View:
+    assert run.status is not None and run.began_at and run.ended_at
+    names = {-number: number.name for number in Signals}
+    if run.status < 0:
+        outcome = f"was stopped by {names.get(run.status, f'signal {-run.status}')}"
+    else:
+        outcome = f"failed with status {run.status}" if run.status else "has finished"
+    kept = voice.turn.state.reservations.get(run.reservation)
+    fate = "Released" if released else f"Still yours until {voice.at(kept.placed.end)}" if kept else "Over"
+    return view(
+        f"Your job on {run.node} {outcome}",
+        Fact("Ran", f"{show_length(run.ended_at - run.began_at)} on {named_gpus(run.indices)}"),
+        Fact(run.reservation, fate),
+        Button("Release", f"/release {run.reservation}") if kept else None,
+        tone="warning" if run.status else "good",
+    )
+
+
+def shell_gpus(numbers: list[int], is_reserved: bool) -> View:
+    return view(
+        f"This shell uses {named_gpus(numbers)}"
+        + (", reserved for you." if is_reserved else ". Nothing is held for you.")
+    )
+
+
+def cannot_run(error: CannotRun) -> View:
+    others = Button("See what is free", "/free") if error.why in ("none available", "at the limit") else None
+    return view(_CANNOT[error.why].format(key=error.reservation), others)
+
+
+def banner(voice: Voice, node: Node, person: str) -> View:
+    own = sorted(voice.turn.state.reservations_of(person), key=lambda r: r.place.start if r.place else FOREVER)
+    return view(
+        headline(voice, availability(voice.turn, node)),
+        *(in_brief(voice, reservation) for reservation in own[:_MOST_IN_A_BANNER]),
+        Line("More: dibs free, dibs mine, dibs run", "quiet"),
+    )
