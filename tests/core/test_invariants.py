@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,6 +31,7 @@ class Olvi(RuleBasedStateMachine):
         self.folder = TemporaryDirectory()
         self.lab, self.jobs = Lab(Path(self.folder.name), commands_per_minute=9999), []
         self.before, self.then = {}, self.lab.now
+        self.run_ids = count()
         self.touched = set()  # what the last step's command named, and so may have changed
 
     def teardown(self):
@@ -97,6 +99,16 @@ class Olvi(RuleBasedStateMachine):
         reservation, claim = pick(self.lab.engine.state.open_claims(), number)
         self.say(pick(claim.moves, number).owner, f"/accept {reservation.key}")
 
+    @rule(who=people, gpus=st.integers(1, 4), length=st.sampled_from(["", "10m", "2h"]), at_once=st.booleans())
+    def dibs_run(self, who, gpus, length, at_once):
+        self.lab.call(who, "run", length, "olvi-2", gpus=gpus, at_once=at_once, run=f"{next(self.run_ids):032x}")
+
+    @precondition(lambda self: list(self.lab.engine.state.runs))
+    @rule(number=index, action=st.sampled_from(["poll", "finish"]))
+    def dibs_goes_on(self, number, action):
+        run = pick(self.lab.engine.state.runs_on("olvi-2"), number)
+        self.lab.call(run.person, action, node="olvi-2", run=run.id, status=0)
+
     @rule(who=people, gpus=st.integers(1, 7))
     def watch(self, who, gpus):
         self.say(who, f"/watch {gpus} gpus")
@@ -135,6 +147,8 @@ class Olvi(RuleBasedStateMachine):
         for instant in {max(r.slot.start, self.lab.now) for r in placed}:
             nothing_is_overbooked([r for r in placed if r.slot.start <= instant < r.slot.end])
         assert all(r.slot.end <= r.request.deadline for r in placed if r.request.deadline)
+        given = [index for run in self.lab.engine.state.runs if run.is_under_way for index in run.indices]
+        assert len(given) == len(set(given))
         for key, old in self.before.items():
             the_past_stands(old, after[key], self.then)
         self.only_whole_plans_move_others(after)

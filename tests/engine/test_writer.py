@@ -1,10 +1,12 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from bot.chat.actions import Ask
 from bot.engine.engine import Source
 from bot.engine.nodes import BadNodeName
+from gpudibs_agent.report import DriveReport, HomeReport
 
 
 def set_read_only(server, read_only):
@@ -55,11 +57,15 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     lab.erin.says("/reserve 4 gpus 6h olvi-1 after tue 6am by tue 2pm")
     for text in ("/object R3 demo", "/watch 4 gpus", "/reserve 2 gpus 5m olvi-2", "/resize R6 1", "/extend R6 1h"):
         lab.bob.says(text)
-    lab.wait("15m")
+    lab.call("asmith", "link", lab.alice.says("/link").view.blocks[0].text.split()[-1])
+    lab.erin.dibs("run", "1h", node="olvi-2", run="a" * 32)
+    drive = DriveReport("/home", True, 95, 5, (HomeReport("bob", 50),))
+    lab.report("olvi-1", replace(lab.sandbox.cluster.report("olvi-1", lab.now), doubts=("Slow.",), drives=(drive,)))
+    lab.wait("4m")
     state, mail = lab.engine.store.load()
     live = lab.engine.state.named() | lab.engine.mail.named()
     for name, table in (state.named() | mail.named()).items():
-        if name not in ("links", "codes", "addresses", "pairings", "runs", "drive_alerts"):
+        if name not in ("links", "codes", "addresses"):
             assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
     lab.ignore_unread()
 

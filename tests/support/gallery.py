@@ -1,11 +1,13 @@
 """Real output of every kind. `python -m tests.support.gallery` redraws the README's picture from it."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.chat.wording.guide import welcome
 from bot.core.model import Person
 from bot.teams.cards import activity_for
+from gpudibs_agent.report import DriveReport, HomeReport, ProcessReport
 from tests.support import browser, tools
 from tests.support.lab import PEOPLE, Heard, Lab
 
@@ -13,7 +15,7 @@ from tests.support.lab import PEOPLE, Heard, Lab
 def every_message(folder, note="ablations", name=str.title):
     """Each version of each card, once."""
     heard = [Heard("welcome", welcome(), None)]
-    for story in (_breaches, _negotiations, _a_day_on_one_node):
+    for story in (_breaches, _negotiations, _a_day_on_one_node, _the_node_itself):
         (folder / story.__name__).mkdir()
         lab = Lab(folder / story.__name__, "07:30")
         lab.do(lab.sandbox.join(Person(who, name(who), who) for who in PEOPLE))
@@ -76,6 +78,22 @@ def _a_day_on_one_node(lab, note):
     lab.dave.says("/mine")
 
 
+def _the_node_itself(lab, note):
+    lab.at("09:00")
+    lab.call("asmith", "link", lab.alice.says("/link").view.blocks[0].text.split()[-1])
+    lab.alice.dibs("run", "1h", gpus=2, run="a" * 32)
+    lab.run("asmith", "olvi-1", [0, 1])
+    report = lab.sandbox.cluster.report("olvi-2", lab.now)
+    left_over = ProcessReport(4242, "bob", 2500, 0, True, False, False, "uid", dead=True)
+    gpus = replace(report.gpus[0], processes=(left_over,)), replace(report.gpus[1], problem="GPU is lost")
+    home = DriveReport("/home", True, 930_000, 70_000, (HomeReport("alice", 400_000), HomeReport("bob", 90_000)))
+    drives = home, DriveReport("/data", False, 3_000_000, 11_000_000, ())
+    lab.report("olvi-2", replace(report, gpus=gpus + report.gpus[2:], doubts=(note,), drives=drives))
+    lab.wait("70m")
+    lab.alice.dibs("finish", run="a" * 32, status=1)
+    _say(lab.alice, "/whoami", "/disk", "/unlink")
+
+
 def card_of(heard):
     return activity_for(heard.view, "id", {who: f"29:{who}" for who in PEOPLE})["attachments"][0]["content"]
 
@@ -83,6 +101,6 @@ def card_of(heard):
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         messages = every_message(Path(folder))
-        titles = ["olvi-2: 5 GPUs available", "R1 · 4 GPUs on olvi-2", "You're using 5 GPUs, and your limit is 4"]
+        titles = ["olvi-2: 5 GPUs available", "R1 · 4 GPUs on olvi-2", "Could your R1 start later? Bob has a deadline"]
         cards = [card_of(next(heard for heard in messages if heard.view.title == title)) for title in titles]
-        browser.screenshot(Path(folder), cards, 350, tools.ROOT / "docs/cards.png", "1106,320")
+        browser.screenshot(Path(folder), cards, 350, tools.ROOT / "docs/cards.png", "1106,400")

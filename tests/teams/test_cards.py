@@ -25,6 +25,7 @@ def drawn(messages, tmp_path_factory):
 
 def test_cards_follow_microsofts_schema(messages):
     kinds = {"free", "over_limit", "last_spare", "escalation", "refused", "available", "idle", *get_args(BookingKind)}
+    kinds |= {"link", "linked", "whoami", "finished", "leftover", "node_trouble", "disk", "drive_full", "large_home"}
     assert kinds - {m.kind for m in messages} == set()
     for heard in messages:
         check_card(card_of(heard))

@@ -94,18 +94,19 @@ def large_home(node: Node, drive: Drive, account: str) -> View:
     others = (other for other in node.drives if not other.shared and other.path != drive.path)
     large = max(others, key=lambda other: other.free_mib, default=None)
     path = large.path if large else "/data"
-    cache = f'{shlex.quote(path.rstrip("/"))}/"$USER"/huggingface'
+    own = f'{shlex.quote(path.rstrip("/"))}/"$USER"'
+    commands = [
+        f"mkdir -p {own}",
+        "chmod 700 ~/.cache/huggingface",  # it holds their access token
+        f"mv ~/.cache/huggingface {own}/",
+        f"export HF_HOME={own}/huggingface",
+    ]
     return view(
         f"{_name(node, drive)} is {drive.percent:.0f}% full, and your home is among the largest",
         f"At the last scan it held {size(dict(drive.homes)[account])}. Could you move projects to {path}? "
         "The Hugging Face cache is often the largest part:",
-        Line(
-            f"mkdir -p {cache.rpartition('/')[0]}\nmv -T ~/.cache/huggingface {cache}\nexport HF_HOME={cache}", "code"
-        ),
-        Line(
-            f"Add the last line to your shell's profile. Each node has its own {path}. I ask once a week at most.",
-            "quiet",
-        ),
+        Line("\n".join(commands), "code"),
+        Line(f"Add the last line to your profile. Each node has its own {path}. I ask once a week at most.", "quiet"),
     )
 
 

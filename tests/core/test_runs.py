@@ -1,0 +1,172 @@
+"""`dibs run` and `dibs env`, as the bot sees them."""
+
+from itertools import count
+
+import pytest
+
+_ids = count(1)
+
+
+class Job:
+    def __init__(self, member, gpus, length="", **fields):
+        self.member, self.id = member, f"{next(_ids):032x}"
+        self.first = member.dibs("run", length, gpus=gpus, run=self.id, **fields)
+
+    def poll(self):
+        return self.member.dibs("poll", run=self.id)
+
+    @property
+    def gpus(self):
+        return [int(device) for device in self.poll().data.get("devices", ())]
+
+    def waits(self, length):
+        for _ in range(length // 4):
+            self.member.lab.wait("4m")
+            self.poll()
+
+    def finish(self, status):
+        return self.member.dibs("finish", run=self.id, status=status)
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(0, "has finished"), (3, "failed with status 3"), (-9, "SIGKILL")])
+def test_a_job_books_runs_releases_and_is_reported_once(lab, status, outcome):
+    job = Job(lab.alice, 2, "1h", note="sweep")
+    assert (job.first.kind, job.gpus, "sweep" in lab.channel[0].text) == ("ready", [0, 1], True)
+    assert lab.alice.dibs("run", "1h", gpus=2, run=job.id).data == job.first.data
+    job.waits(20)
+    job.finish(status), job.finish(status)
+    result = lab.alice.reads("finished").text
+    assert (outcome in result, "20m on GPUs 0, 1" in result) == (True, True)
+    assert (list(lab.reservations()), lab.slot("R1")) == (["R1"], "olvi-1 mon 09:00 to mon 09:20")
+
+
+def test_a_large_job_waits_out_its_notice_unless_told_not_to(lab):
+    job = Job(lab.alice, 4, "6h")
+    assert (job.first.kind, job.first.data["starts_in_s"]) == ("waiting", 3 * 3600)
+    job.waits(180)
+    assert job.gpus == [0, 1, 2, 3]
+    assert Job(lab.bob, 3, "6h", at_once=True).gpus == [4, 5, 6]
+    assert "short notice" in lab.channel[1].text
+
+
+def test_jobs_never_get_the_same_gpu_even_before_they_touch_it(lab):
+    jobs = [Job(lab.alice, 2, "1h"), Job(lab.bob, 2, "1h"), Job(lab.alice, 1, "1h")]
+    lab.restart()
+    lab.alice.runs("olvi-1", [7])
+    lab.carol.says("/reserve 1 gpu 1h olvi-1")
+    assert [job.gpus for job in jobs] == [[0, 1], [2, 3], [4]]
+    assert "DEVICES=5\n" in lab.carol.reads("starting").text
+
+
+def test_a_job_does_not_land_on_its_owners_other_jobs(lab):
+    lab.alice.runs("olvi-1", [0, 1])
+    assert Job(lab.alice, 2, "1h").gpus == [2, 3]
+
+
+@pytest.mark.parametrize(("own", "others", "cause"), [(range(3), [], "your limit"), ([0, 1], range(2, 6), "make room")])
+def test_a_job_waits_rather_than_break_a_rule(lab, own, others, cause):
+    running = lab.alice.runs("olvi-1", own)
+    if others:
+        lab.bob.runs("olvi-1", others)
+    job = Job(lab.alice, 2, "1h")
+    assert (job.first.kind, cause in job.first.text) == ("waiting", True)
+    lab.stop(running)
+    assert len(job.gpus) == 2
+
+
+def test_jobs_share_and_queue_on_their_owners_reservation_which_outlives_them(lab):
+    lab.alice.says("/reserve 4 gpus 6h olvi-1 now")
+    lab.alice.reads("starting")
+    first, second, third = (Job(lab.alice, 2) for _ in range(3))
+    assert (first.gpus, second.gpus, third.poll().kind) == ([0, 1], [2, 3], "waiting")
+    first.finish(0)
+    assert "Still yours" in lab.alice.reads("finished").text
+    assert (third.gpus, list(lab.reservations()), lab.status("R1")) == ([0, 1], ["R1"], "active")
+
+
+def test_the_next_job_uses_the_reservation_before_the_last_is_seen_to_have_gone(lab):
+    lab.alice.says("/reserve 2 gpus 2h olvi-1")
+    first = Job(lab.alice, 2, "1h")
+    process = lab.alice.runs("olvi-1", first.gpus)
+    first.finish(0)
+    second = Job(lab.alice, 2, "1h")
+    assert second.first.kind == "waiting"
+    lab.stop(process)
+    assert (second.gpus, list(lab.reservations())) == ([0, 1], ["R1"])
+    lab.ignore_unread()
+
+
+@pytest.mark.parametrize(("start", "used"), [("11am", "R1"), ("fri 9am", "R2")])
+def test_a_coming_reservation_is_used_unless_a_new_one_would_start_sooner(lab, start, used):
+    lab.alice.says(f"/reserve 4 gpus 6h olvi-1 {start}")
+    assert Job(lab.alice, 4, "6h").first.data["reservation"] == used
+
+
+def test_what_cannot_run_books_nothing(lab):
+    lab.bob.runs("olvi-1", range(4))
+    for job, cause in [
+        (Job(lab.alice, 2), "--for 6h"),
+        (Job(lab.alice, 2, "tomorrow"), "--for takes a length"),
+        (Job(lab.alice, 4, "6h", at_once=True), "No room"),
+    ]:
+        assert (job.first.kind, cause in job.first.text) == ("refused", True)
+    assert lab.reservations() == {}
+
+
+def test_a_job_past_the_limit_waits_for_an_admin(lab):
+    job = Job(lab.alice, 6, "1h", at_once=True)
+    assert (job.first.data["starts_in_s"], "approval" in job.first.text) == (None, True)
+    lab.admin.presses(lab.admin.reads("approval_request"), "Approve")
+    assert len(job.gpus) == 6
+    lab.alice.reads("decided")
+
+
+@pytest.mark.parametrize("change", ["/cancel", "/move olvi-2", "/resize 1"])
+def test_a_waiting_job_hears_that_its_reservation_has_gone(lab, change):
+    job = Job(lab.alice, 4, "6h")
+    lab.alice.says(change)
+    assert job.poll().kind == "refused"
+
+
+@pytest.mark.parametrize("how", ["given up", "killed"])
+def test_a_job_that_never_began_leaves_no_reservation(lab, how):
+    job = Job(lab.alice, 4, "6h")
+    job.finish(None) if how == "given up" else lab.wait("5m")
+    assert lab.status("R1") == "cancelled"
+
+
+def test_an_outage_of_the_bot_or_the_agent_costs_a_job_nothing(lab):
+    job = Job(lab.alice, 4, "6h")
+    lab.restart(down_for="1h")
+    lab.reporting("olvi-1", False)
+    lab.wait("1h")
+    lab.reporting("olvi-1", True)
+    assert job.poll().kind == "waiting"
+    lab.ignore_unread()
+
+
+def test_a_running_job_that_falls_silent_keeps_its_reservation_and_can_still_finish(lab):
+    job = Job(lab.alice, 1, "3h")
+    lab.alice.runs("olvi-1", job.gpus)
+    lab.wait("2h")
+    assert lab.status("R1") == "active"
+    job.finish(0)
+    assert "Released" in lab.alice.reads("finished").text
+
+
+def test_a_job_is_only_its_owners_on_its_node(lab):
+    job = Job(lab.alice, 1, "1h")
+    assert lab.bob.dibs("finish", run=job.id, status=0).kind == "refused"
+    assert lab.bob.dibs("run", "1h", run=job.id).kind == "refused"
+    assert lab.alice.dibs("finish", node="olvi-2", run=job.id, status=0).kind == "refused"
+
+
+def test_a_shell_gets_reserved_gpus_or_else_available_ones(lab):
+    Job(lab.bob, 2, "1h")
+    assert lab.alice.dibs("env").data == {"devices": ["2"]}
+    lab.alice.says("/reserve 3 gpus 1h olvi-1")
+    lab.alice.reads("starting")
+    Job(lab.alice, 1)
+    assert lab.alice.dibs("env").data == {"devices": ["3", "4"]}
+    assert lab.carol.dibs("env", gpus=2).data == {"devices": ["5", "6"]}
+    assert lab.carol.dibs("env", gpus=3).kind == lab.dave.dibs("env", node="olvi-2", gpus=5).kind == "refused"
