@@ -101,6 +101,6 @@ def card_of(heard):
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         messages = every_message(Path(folder))
-        titles = ["olvi-2: 5 GPUs available", "R1 · 4 GPUs on olvi-2", "Could your R1 start later? Bob has a deadline"]
+        titles = ["olvi-2: 5 GPUs available", "R1 · 4 GPUs on olvi-1", "Could your R1 start later? Bob has a deadline"]
         cards = [card_of(next(heard for heard in messages if heard.view.title == title)) for title in titles]
         browser.screenshot(Path(folder), cards, 350, tools.ROOT / "docs/cards.png", "1106,400")
