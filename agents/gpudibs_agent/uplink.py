@@ -1,18 +1,21 @@
-"""Posts reports to the bot over one kept-alive connection. `http.client` follows no redirects and uses no proxy."""
+"""Posts reports and calls to the bot. `http.client` follows no redirects and uses no proxy."""
 
 from __future__ import annotations
 
 import json
 import ssl
+from contextlib import closing
 from dataclasses import asdict
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import SplitResult
 
+from gpudibs_agent.calls import CALL_PATH, Call, Reply
 from gpudibs_agent.report import MAX_TEXT, REPORT_PATH, Report
 
 _TIMEOUT_SECONDS = 5
-_MAX_ANSWER_BYTES = 8192
+_MAX_ANSWER_BYTES = 1024 * 1024
+_NOT_THE_BOT = "that is not a gpudibs answer; check the URL and any proxy in front of the bot"
 
 
 class NotDelivered(Exception):
@@ -21,52 +24,96 @@ class NotDelivered(Exception):
         self.status = status  # None if there was no answer
 
 
+class OutcomeUnknown(Exception):
+    """The call may have reached the bot."""
+
+
 class Uplink:
     def __init__(self, url: SplitResult, token: str) -> None:
-        connection_type = HTTPSConnection if url.scheme == "https" else HTTPConnection
-        self._connection = connection_type(url.netloc, timeout=_TIMEOUT_SECONDS)
-        self._path = url.path.rstrip("/") + REPORT_PATH
+        self._url = url
         self._token = token
+        # Shared by all connections, since loading the certificates takes longer than a call.
+        self._tls = ssl.create_default_context() if url.scheme == "https" else None
+        self._reports = self._new_connection()
 
     def send(self, report: Report) -> None:
+        """Over one kept-alive connection, from one thread."""
         try:
-            status, answer = self._post(json.dumps(asdict(report), separators=(",", ":")).encode())
+            status, answer = self._post_report(report)
         except (OSError, HTTPException) as failure:
             self.close()
-            raise NotDelivered(f"cannot reach the bot: {self._loggable(str(failure))}") from None
+            raise self._unreachable(failure) from None
         if status != HTTPStatus.NO_CONTENT:
-            raise NotDelivered(f"the bot answered {status}: {self._loggable(_cause(status, answer))}", status)
+            raise NotDelivered(self._complaint(status, answer), status)
+
+    def ask(self, call: Call) -> Reply:
+        """From any thread. A connection of its own is never stale, so nothing has to be sent again."""
+        with closing(self._new_connection()) as connection:
+            try:
+                connection.connect()
+            except OSError as failure:
+                raise self._unreachable(failure) from None
+            try:
+                status, answer = self._exchange(connection, CALL_PATH, call)
+            except (OSError, HTTPException) as failure:
+                raise OutcomeUnknown(f"the bot did not answer: {self._showable(str(failure))}") from None
+        if status == HTTPStatus.OK and (reply := _reply_in(answer)):
+            return reply
+        # A proxy's 5xx may come after the bot has acted; the bot's own 503 says that it has not.
+        if 300 <= status < 500 or (status == HTTPStatus.SERVICE_UNAVAILABLE and _error_in(answer)):
+            raise NotDelivered(self._complaint(status, answer), status)
+        raise OutcomeUnknown(self._complaint(status, answer))
 
     def close(self) -> None:
-        self._connection.close()
+        self._reports.close()
 
-    def _post(self, body: bytes) -> tuple[int, bytes]:
-        if self._connection.sock is not None:
+    def _new_connection(self) -> HTTPConnection:
+        if self._tls:
+            return HTTPSConnection(self._url.netloc, timeout=_TIMEOUT_SECONDS, context=self._tls)
+        return HTTPConnection(self._url.netloc, timeout=_TIMEOUT_SECONDS)
+
+    def _post_report(self, report: Report) -> tuple[int, bytes]:
+        if self._reports.sock is not None:
             try:
-                return self._exchange(body)
+                return self._exchange(self._reports, REPORT_PATH, report)
             except (ConnectionError, ssl.SSLError):
                 self.close()  # the other end may drop an idle connection, and that is no outage
-        return self._exchange(body)
+        return self._exchange(self._reports, REPORT_PATH, report)
 
-    def _exchange(self, body: bytes) -> tuple[int, bytes]:
+    def _exchange(self, connection: HTTPConnection, path: str, message: Report | Call) -> tuple[int, bytes]:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        self._connection.request("POST", self._path, body, headers)
-        with self._connection.getresponse() as response:
+        body = json.dumps(asdict(message), separators=(",", ":")).encode()
+        connection.request("POST", self._url.path.rstrip("/") + path, body, headers)
+        with connection.getresponse() as response:
             answer = response.read(_MAX_ANSWER_BYTES)
             if not response.isclosed():
-                self.close()  # the unread rest would be taken for the next answer
+                connection.close()  # the unread rest would be taken for the next answer
             return response.status, answer
 
-    def _loggable(self, text: str) -> str:
+    def _unreachable(self, failure: Exception) -> NotDelivered:
+        return NotDelivered(f"cannot reach the bot: {self._showable(str(failure))}")
+
+    def _complaint(self, status: int, answer: bytes) -> str:
+        redirected = 300 <= status < 400
+        cause = "redirects are not followed, so give the final URL" if redirected else _error_in(answer)
+        return f"the bot answered {status}: {self._showable(cause or _NOT_THE_BOT)}"
+
+    def _showable(self, text: str) -> str:
         """Whatever answers at the URL may echo the request, token included."""
         hidden = text.replace(self._token, "[token]")[:MAX_TEXT]
         return "".join(character if character.isprintable() else " " for character in hidden)
 
 
-def _cause(status: int, answer: bytes) -> str:
-    if 300 <= status < 400:
-        return "redirects are not followed, so give the final URL"
+def _error_in(answer: bytes) -> str | None:
     try:
         return str(json.loads(answer)["error"])
     except (ValueError, LookupError, TypeError, RecursionError):
-        return "that is not a gpudibs answer; check the URL and any proxy in front of the bot"
+        return None
+
+
+def _reply_in(answer: bytes) -> Reply | None:
+    try:
+        fields = json.loads(answer)
+        return Reply(fields["kind"], fields["text"], fields["data"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
