@@ -11,37 +11,58 @@ import time
 from contextlib import closing
 from dataclasses import asdict
 
-from gpudibs_agent import options
+from gpudibs_agent import homes, options
+from gpudibs_agent.drives import Drives
 from gpudibs_agent.observer import Observer
+from gpudibs_agent.relay import start_relay
 from gpudibs_agent.reporter import Reporter
 from gpudibs_agent.sampler import Sampler
 from gpudibs_agent.uplink import Uplink
 
 _PATIENCE_SECONDS = 10
 _ONCE_PATIENCE_SECONDS = 30  # there is no second try, and without persistence mode the driver is slow to start
+_DRIVE_PATIENCE_SECONDS = 60
+_ONCE_DRIVE_PATIENCE_SECONDS = 5
+_DRIVE_HEAD_START_SECONDS = 1  # so that a restart does not drop healthy drives from the first report
 
 
 def main() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    if sys.argv[1:2] == [options.SCAN_COMMAND]:
+        _scan(options.parse_scan(sys.argv[2:]))
+        return
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     chosen = options.parse(sys.argv[1:], os.environ)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     observer = Observer(chosen.containers)
     if chosen.destination is None:
-        _print_once(observer, chosen.interval_s)
+        _print_once(observer, chosen)
     else:
-        _report_forever(observer, chosen.destination, chosen.interval_s)
+        _report_forever(observer, chosen, chosen.destination)
 
 
-def _print_once(observer: Observer, interval_s: float) -> None:
-    with Sampler(observer.observe, interval_s, _ONCE_PATIENCE_SECONDS) as sampler:
-        print(json.dumps(asdict(sampler.next_report()), indent=2))
+def _scan(chosen: options.ScanOptions) -> None:
+    try:
+        homes.scan(chosen.folders, chosen.homes_file)
+    except OSError as failure:
+        sys.exit(f"gpudibs-agent: cannot scan the homes: {failure}")
 
 
-def _report_forever(observer: Observer, destination: options.Destination, interval_s: float) -> None:
+def _print_once(observer: Observer, chosen: options.Options) -> None:
+    drives = Drives(chosen.disks, chosen.homes_file, _ONCE_DRIVE_PATIENCE_SECONDS)
+    with Sampler(observer.observe, chosen.interval_s, _ONCE_PATIENCE_SECONDS) as sampler:
+        report = sampler.next_report()
+    drives.wait_for_first_readings(_ONCE_DRIVE_PATIENCE_SECONDS)
+    print(json.dumps(asdict(drives.added_to(report, time.monotonic())), indent=2))
+
+
+def _report_forever(observer: Observer, chosen: options.Options, destination: options.Destination) -> None:
     uplink = Uplink(destination.url, destination.token)
-    reporter = Reporter(uplink.send, interval_s)
-    with closing(uplink), Sampler(observer.observe, interval_s, _PATIENCE_SECONDS) as sampler:
+    reporter = Reporter(uplink.send, chosen.interval_s)
+    start_relay(chosen.socket, uplink.ask)
+    drives = Drives(chosen.disks, chosen.homes_file, _DRIVE_PATIENCE_SECONDS)
+    with closing(uplink), Sampler(observer.observe, chosen.interval_s, _PATIENCE_SECONDS) as sampler:
+        drives.wait_for_first_readings(_DRIVE_HEAD_START_SECONDS)
         while True:
-            report = sampler.next_report()
-            reporter.offer(report, time.monotonic())
+            report, now = sampler.next_report(), time.monotonic()
+            reporter.offer(drives.added_to(report, now), now)

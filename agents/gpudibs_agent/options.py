@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import ipaddress
 import math
 import re
@@ -12,8 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-from gpudibs_agent.report import HEARTBEAT_SECONDS
+from gpudibs_agent.drives import Disk
+from gpudibs_agent.homes import DEFAULT_HOMES_FILE
+from gpudibs_agent.local import DEFAULT_SOCKET, SOCKET_VARIABLE
+from gpudibs_agent.report import HEARTBEAT_SECONDS, MAX_DRIVES, MAX_TEXT
 
+SCAN_COMMAND = "scan-homes"
 _SHORTEST_INTERVAL = 0.01
 _MAX_TOKEN_LENGTH = 1024
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
@@ -34,31 +37,87 @@ class Options:
     interval_s: float
     destination: Destination | None  # None with --once
     containers: Path | None  # the admin's mapping from containers to accounts
+    socket: Path
+    disks: tuple[Disk, ...]
+    homes_file: Path
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    folders: list[Path]
+    homes_file: Path
 
 
 def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
     parser = argparse.ArgumentParser(
         prog="gpudibs-agent",
         description="Tells a gpudibs bot who is on this node's GPUs.",
-        epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN.",
+        epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN. "
+        f"See also `gpudibs-agent {SCAN_COMMAND} --help`.",
         allow_abbrev=False,  # or `--token SECRET` would be read as a file name, and repeated in the error
     )
     parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
     parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
     parser.add_argument("--interval", type=_interval, default=1, metavar="SECONDS", help="between samples (default: 1)")
     parser.add_argument("--containers", type=Path, metavar="FILE", help="names the owners of rootful containers")
+    parser.add_argument(
+        "--socket",
+        type=Path,
+        default=environ.get(SOCKET_VARIABLE) or DEFAULT_SOCKET,
+        metavar="PATH",
+        help=f"where `dibs` reaches the agent (default: {SOCKET_VARIABLE}, or {DEFAULT_SOCKET})",
+    )
+    for option, whose in (("--disk", "of this node's own"), ("--shared-disk", "that all nodes mount")):
+        parser.add_argument(
+            option, type=_drive, action="append", default=[], metavar="PATH", help=f"a drive {whose}; repeatable"
+        )
+    _add_homes_file(parser)
     parser.add_argument("--once", action="store_true", help="print one report as JSON and send nothing")
     given, extra = parser.parse_known_args(argv)
     try:
         if extra:
             raise _BadOption(_complaint_about(extra[0]))
-        if given.once:
-            return Options(given.interval, None, given.containers)
-        return Options(
-            given.interval, Destination(_url(given.url), _token(given.token_file, environ)), given.containers
-        )
+        destination = None if given.once else Destination(_url(given.url), _token(given.token_file, environ))
+        disks = _disks(given.disk, given.shared_disk)
+        return Options(given.interval, destination, given.containers, given.socket, disks, given.homes_file)
     except _BadOption as mistake:
         parser.error(str(mistake))
+
+
+def parse_scan(argv: Sequence[str]) -> ScanOptions:
+    parser = argparse.ArgumentParser(
+        prog=f"gpudibs-agent {SCAN_COMMAND}", description="Totals each home directory, for the agent to report."
+    )
+    parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER", help="holds the homes, such as /home")
+    _add_homes_file(parser)
+    given = parser.parse_args(argv)
+    return ScanOptions(given.folders, given.homes_file)
+
+
+def _add_homes_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--homes-file",
+        type=Path,
+        default=DEFAULT_HOMES_FILE,
+        metavar="FILE",
+        help=f"where {SCAN_COMMAND} keeps its totals (default: %(default)s)",
+    )
+
+
+def _drive(text: str) -> Path:
+    if not (text.startswith("/") and text.isprintable() and len(text) <= MAX_TEXT):
+        raise argparse.ArgumentTypeError(f"must be an absolute path of at most {MAX_TEXT} printable characters")
+    return Path(text)
+
+
+def _disks(own: list[Path], shared: list[Path]) -> tuple[Disk, ...]:
+    paths = own + shared
+    if len(paths) > MAX_DRIVES:
+        raise _BadOption(f"at most {MAX_DRIVES} drives can be reported")
+    for path in paths:
+        if paths.count(path) > 1:
+            raise _BadOption(f"the drive {path} is given twice")
+    return tuple(Disk(path, path in shared) for path in paths)
 
 
 def _complaint_about(argument: str) -> str:
@@ -125,9 +184,9 @@ def _token(file: Path | None, environ: Mapping[str, str]) -> str:
 
 def _read_text(file: Path) -> str:
     try:
-        with file.open("rb") as stream:
-            raw = stream.read(8 * _MAX_TOKEN_LENGTH)
+        with file.open(encoding="utf-8") as stream:
+            return stream.read(8 * _MAX_TOKEN_LENGTH)
     except OSError as failure:
         raise _BadOption(f"cannot read the token file {file}: {failure.strerror}") from None
-    from_powershell = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16" if from_powershell else "utf-8", errors="replace")
+    except UnicodeDecodeError:
+        raise _BadOption(f"the token file {file} must be saved as UTF-8") from None

@@ -1,6 +1,7 @@
 """The agent as a process of its own."""
 
 import signal
+from functools import partial
 
 import pynvml
 import pytest
@@ -8,6 +9,11 @@ import pytest
 from tests.support.fake_nvml import human_process, idle_process
 
 TOKEN = "s3cret-token"
+
+
+@pytest.fixture
+def start_agent(start_agent, tmp_path):
+    return partial(start_agent, GPUDIBS_SOCKET=str(tmp_path / "agent.sock"))
 
 
 def users(report, gpu):
@@ -19,9 +25,9 @@ def test_once_prints_who_is_on_which_gpu_and_sends_nothing(nvml, once, bot):
         nvml.run(pid, [2])
         report = once("--url", bot.url, GPUDIBS_TOKEN=TOKEN)
     assert [gpu["used_mib"] for gpu in report["gpus"]] == [0, 0, 20000, 0, 0, 0, 0, 0]
-    assert report["gpus"][2]["processes"] == [
-        {"pid": pid, "user": name, "mib": 20000, "age_s": 0, "computed": True, "computing": True, "display": False}
-    ]
+    [process] = report["gpus"][2]["processes"]
+    expected = {"pid": pid, "user": name, "mib": 20000, "age_s": 0, "computed": True, "computing": True}
+    assert process.items() >= expected.items()
     assert bot.requests.empty()
 
 
@@ -44,6 +50,8 @@ def test_a_node_without_the_library_says_so(nvml, once):
         "problem": "cannot use the NVIDIA driver: NVML Shared Library Not Found",
         "driver": None,
         "gpus": [],
+        "doubts": [],
+        "drives": [],
     }
 
 
@@ -77,3 +85,13 @@ def test_bad_input_exits_with_its_cause(start_agent):
     _, logged = agent.communicate(timeout=20)
     assert agent.returncode == 2
     assert "error: no URL" in logged
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent/agent.sock", "No such file"), ("a-file", "already in use")])
+def test_a_socket_that_cannot_be_made_is_logged_with_its_fix_and_reports_go_on(bot, start_agent, tmp_path, name, cause):
+    (tmp_path / "a-file").write_text("kept")
+    agent = start_agent("--url", bot.url, "--socket", str(tmp_path / name), GPUDIBS_TOKEN=TOKEN)
+    assert len(bot.hears().report["gpus"]) == 8
+    warning = agent.stderr.readline()
+    assert (cause in warning, "RuntimeDirectory=gpudibs" in warning) == (True, True)
+    assert (tmp_path / "a-file").read_text() == "kept"

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from gpudibs_agent.drives import Disk
 from gpudibs_agent.options import parse
 
 URL = "https://bot.invalid"
@@ -52,8 +55,8 @@ def test_a_bad_url_is_refused(refusal, url, cause):
     assert cause in refusal("--url", url)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_token_file_from_any_editor_outranks_the_environment(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_token_file_outranks_the_environment(tmp_path, encoding):
     file = tmp_path / "token"
     file.write_bytes(" from-file\t\r\n\r\n".encode(encoding))
     assert parse(["--token-file", str(file)], ENVIRONMENT).destination.token == "from-file"
@@ -61,7 +64,7 @@ def test_a_token_file_from_any_editor_outranks_the_environment(tmp_path, encodin
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"\n", "is empty"), (f"Token:\n{TOKEN}".encode(), "one word"), (b"\x80", "one word"), (b"x" * 9999, "one word")],
+    [(b"\n", "is empty"), (f"Token:\n{TOKEN}".encode(), "one word"), (b"\x80", "UTF-8"), (b"x" * 9999, "one word")],
     ids=["blank", "two lines", "binary", "huge"],
 )
 def test_a_bad_token_file_is_refused(refusal, tmp_path, content, cause):
@@ -91,3 +94,28 @@ def test_a_token_on_the_command_line_is_refused_and_not_repeated(refusal, argume
 @pytest.mark.parametrize("interval", ["0", "-1", "nan", "inf", "16", "soon"])
 def test_a_bad_interval_is_refused(refusal, interval):
     assert "from 0.01 to 15" in refusal("--interval", interval)
+
+
+def test_the_socket_comes_from_its_option_then_its_variable_then_the_default():
+    variable = ENVIRONMENT | {"GPUDIBS_SOCKET": "/variable"}
+    chosen = [parse(["--socket", "/option"], variable), parse([], variable), parse([], ENVIRONMENT)]
+    assert [str(options.socket) for options in chosen] == ["/option", "/variable", "/run/gpudibs/agent.sock"]
+
+
+def test_drives_are_repeatable():
+    options = parse(["--disk", "/data/", "--shared-disk", "/home", "--disk", "/scratch"], ENVIRONMENT)
+    assert options.disks == (Disk(Path("/data"), False), Disk(Path("/scratch"), False), Disk(Path("/home"), True))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--disk", "data"], "absolute path"),
+        (["--shared-disk", "/a\nb"], "printable"),
+        (["--disk", "/" + "x" * 256], "at most 256"),
+        (["--disk", "/home", "--shared-disk", "/home/"], "/home is given twice"),
+        ([f"--disk=/{number}" for number in range(17)], "at most 16 drives"),
+    ],
+)
+def test_bad_drives_are_refused(refusal, arguments, cause):
+    assert cause in refusal(*arguments)
