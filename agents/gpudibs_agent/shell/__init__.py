@@ -1,0 +1,1 @@
+"""The `dibs` command, for people on a node."""

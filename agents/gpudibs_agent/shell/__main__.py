@@ -1,0 +1,3 @@
+from gpudibs_agent.shell.main import main
+
+main()
