@@ -32,10 +32,10 @@ def test_help_needs_no_agent(bare_node, arguments):
     assert (status, "`dibs help`" in printed, "dibs run --gpus" in printed) == (0, True, True)
 
 
-@pytest.mark.parametrize(("arguments", "advice"), [(["link"], "/link"), (["--json", "run"], "does not take")])
-def test_misuse_is_explained(bare_node, arguments, advice):
+@pytest.mark.parametrize("arguments", [["motd", "please"], ["--json", "run"]])
+def test_misuse_is_explained(bare_node, arguments):
     status, _, told = bare_node.dibs(*arguments)
-    assert (status, advice in told) == (2, True)
+    assert (status, "does not take" in told) == (2, True)
 
 
 def test_a_failed_command_is_sent_once_and_the_caller_is_told_whether_it_may_have_happened(node, bot):

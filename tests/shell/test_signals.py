@@ -45,17 +45,31 @@ def on_terminal(node):
 
 def heard_once(dibs, name):
     read_until(dibs.stdout, f"{name}\n")
+    dibs.send_signal(signal.SIGCONT)
     dibs.terminate()
     return outcome(dibs)[:2] == (0, "")
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGQUIT", "SIGUSR1"])
-def test_a_signal_reaches_the_job_once(node, send, name):
+def hold_still(dibs):
+    """Until the job has taken its own signal, with which a double would otherwise merge."""
+    dibs.send_signal(signal.SIGSTOP)
+    os.waitpid(dibs.pid, os.WUNTRACED)
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGQUIT", "SIGUSR1", "SIGUSR2"])
+def test_a_signal_to_dibs_reaches_the_job_once(node, name):
     dibs = node.start_run(*LISTEN)
     read_until(dibs.stdout, "listening\n")
-    send(dibs.pid, signal.Signals[name])
+    dibs.send_signal(signal.Signals[name])
     assert heard_once(dibs, name)
+
+
+def test_a_signal_to_the_group_reaches_the_job_once(node):
+    dibs = node.start_run(*LISTEN)
+    read_until(dibs.stdout, "listening\n")
+    hold_still(dibs)
+    os.killpg(dibs.pid, signal.SIGHUP)
+    assert heard_once(dibs, "SIGHUP")
 
 
 def test_a_signal_to_the_group_reaches_a_job_that_has_left_it(node):
@@ -68,6 +82,7 @@ def test_a_signal_to_the_group_reaches_a_job_that_has_left_it(node):
 def test_ctrl_c_reaches_the_job_once(on_terminal):
     dibs, terminal = on_terminal(*HURRIED_DIBS, "run", *LISTEN, stdout=PIPE)
     read_until(dibs.stdout, "listening\n")
+    hold_still(dibs)
     terminal.write(b"\x03")
     assert heard_once(dibs, "SIGINT")
 

@@ -14,7 +14,7 @@ from gpudibs_agent.shell.output import complain, show, tell
 
 def env(arguments: list[str]) -> int:
     parser = ArgumentParser(prog="dibs env", description='Points a shell at GPUs, as in: eval "$(dibs env)"')
-    add_count_option(parser)
+    add_count_option(parser, default="all that you have reserved, or 1")
     try:
         with redirect_stdout(sys.stderr):
             gpus = parser.parse_args(arguments).gpus

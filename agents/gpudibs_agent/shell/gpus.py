@@ -10,8 +10,8 @@ from gpudibs_agent.shell.client import Answer
 VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
 
 
-def add_count_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--gpus", type=_count, metavar="N", help="how many (default: your reservation's, or 1)")
+def add_count_option(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("--gpus", type=_count, metavar="N", help=f"how many (default: {default})")
 
 
 def cuda_variables(answer: Answer) -> dict[str, str]:

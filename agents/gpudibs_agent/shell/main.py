@@ -52,19 +52,13 @@ def _carry_out(arguments: list[str]) -> int:
         return 0
     as_json = "--json" in arguments
     if words[0] in ("run", "env", "motd") and arguments != ["motd"]:
-        return _misused(f"`dibs {words[0]}` does not take that. See `dibs --help`.")
+        tell(f"dibs: `dibs {words[0]}` does not take that. See `dibs --help`.")
+        return EXIT_USAGE
     if words[0] == "motd":
         return _motd()
-    if words[0] != "link":
-        return _pass_on("say", " ".join(words), as_json)
-    if len(words) == 1:
-        return _misused("send /link to the bot in Teams, then type `dibs link CODE` here.")
-    return _pass_on("link", " ".join(words[1:]), as_json)
-
-
-def _misused(advice: str) -> int:
-    tell(f"dibs: {advice}")
-    return EXIT_USAGE
+    if words[0] == "link":
+        return _pass_on("link", " ".join(words[1:]), as_json)
+    return _pass_on("say", " ".join(words), as_json)
 
 
 def _pass_on(action: str, text: str, as_json: bool) -> int:

@@ -50,9 +50,9 @@ def _parse(arguments: list[str]) -> Namespace:
         description="Reserves GPUs, waits for them, runs a job on them and gives them back.",
         allow_abbrev=False,
     )
-    add_count_option(parser)
+    add_count_option(parser, default="1")
     parser.add_argument("--for", dest="length", default="", help="such as 6h; not needed if you have a reservation")
-    parser.add_argument("--now", action="store_true", help="start now or not at all")
+    parser.add_argument("--now", action="store_true", help="refuse to book a later start")
     parser.add_argument("--note", default="", metavar="TEXT", help="shown with the reservation")
     parser.add_argument("command", nargs=REMAINDER, metavar="COMMAND", help="the job, with its arguments")
     given = parser.parse_args(arguments)
