@@ -52,7 +52,7 @@ def _parse(arguments: list[str]) -> Namespace:
     )
     add_count_option(parser, default="1")
     parser.add_argument("--for", dest="length", default="", help="such as 6h; not needed if you have a reservation")
-    parser.add_argument("--now", action="store_true", help="refuse to book a later start")
+    parser.add_argument("--now", action="store_true", help="start the reservation now, or refuse")
     parser.add_argument("--note", default="", metavar="TEXT", help="shown with the reservation")
     parser.add_argument("command", nargs=REMAINDER, metavar="COMMAND", help="the job, with its arguments")
     given = parser.parse_args(arguments)
