@@ -22,6 +22,7 @@ from gpudibs_agent.uplink import NotDelivered, OutcomeUnknown
 MAX_CALLS_PER_USER = 8
 MAX_REQUEST_BYTES = 64 * 1024
 _MAX_CALLS = 256  # two descriptors each, which leaves enough of the usual 1024 for reporting
+_BACKLOG = 128  # a flood fills it, and everyone else waits for that much to be cleared
 _CALLER_PATIENCE_SECONDS = 2
 _CREDENTIALS = struct.Struct("iII")  # pid, uid, gid
 
@@ -50,7 +51,7 @@ def _listen(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
     path.chmod(0o666)
-    listener.listen(socket.SOMAXCONN)
+    listener.listen(_BACKLOG)
     return listener
 
 
