@@ -13,6 +13,7 @@ import sys
 import time
 
 from bot.cli.settings import SECRET_VARIABLE
+from gpudibs_agent.relay import MAX_CALLS_PER_USER
 from tests.benchmarks.server import SERVE
 from tests.shell.node import DIBS, ME, Node
 from tests.support.fake_nvml import idle_process
@@ -75,7 +76,9 @@ def measure(node, server_pid, rounds):
     watch.row("`dibs reserve 4 gpus 6h`", watch.reserve)
     watch.command_row("`dibs run --for 1h -- true`", *DIBS, "run", "--for", "1h", "--", "true")
     os.kill(server_pid, signal.SIGSTOP)
-    watch.command_row("`dibs motd`, bot hung", *DIBS, "motd")
+    # Further calls would be turned away at once, which would flatter the figure.
+    few = Stopwatch(node, MAX_CALLS_PER_USER)
+    few.command_row(f"`dibs motd`, bot hung ({few.rounds} rounds)", *DIBS, "motd")
     os.kill(server_pid, signal.SIGKILL)
     watch.command_row("`dibs motd`, bot away", *DIBS, "motd")
     node.stop_agent()
