@@ -1,3 +1,5 @@
+from tempfile import TemporaryDirectory
+
 import pytest
 from hypothesis import settings
 
@@ -7,6 +9,14 @@ from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_socket(monkeypatch):
+    """So that no agent or `dibs` that a test starts can meet one that really runs on this machine."""
+    with TemporaryDirectory() as folder:  # short, as a socket's path must be
+        monkeypatch.setenv("GPUDIBS_SOCKET", f"{folder}/agent.sock")
+        yield
 
 
 @pytest.fixture

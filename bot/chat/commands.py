@@ -27,7 +27,8 @@ class Command:
 def _help(call: Call) -> Answer:
     is_admin = call.turn.is_admin(call.ask.person)
     shown = {name: commands for name, commands in GROUPS.items() if is_admin or name != FOR_ADMINS}
-    return Answer("help", guide.help_page({name: [(c.example, c.summary) for c in shown[name]] for name in shown}))
+    rows = {name: [(command.example, command.summary) for command in commands] for name, commands in shown.items()}
+    return Answer("help", guide.help_page(rows, in_a_shell=call.ask.node is not None))
 
 
 GROUPS = {
@@ -64,7 +65,7 @@ GROUPS = {
         Command("/help", "List the commands", _help, in_menu=True),
     ],
     "Your account and files": [
-        Command("/link", "Get a code that links your Unix account to you", actions.link),
+        Command("/link", "In Teams, get a code that links your Unix account to you", actions.link),
         Command("/unlink [account]", "Undo such a link", actions.unlink),
         Command("/whoami", "See your accounts, and what is stored about you", actions.whoami),
         Command("/disk", "See how full the drives are", actions.disk),

@@ -22,10 +22,12 @@ def for_a_terminal(view: View) -> str:
                 lines.append(f"  {block.text}")
             case Fact():
                 lines.append(f"  {_as_typed(block.label):{width}}  {block.value}")
-    width = max((len(button.title) for button in view.buttons), default=0) + 1
-    for button in view.buttons:
+    # A corrected command is its own title.
+    titles = ["Try" if button.title.split(" + ")[0] in button.command else button.title for button in view.buttons]
+    width = max(map(len, titles), default=0) + 1
+    for title, button in zip(titles, view.buttons, strict=True):
         command = shlex.join(button.command.removeprefix("/").split(" "))
-        lines.append(f"  {button.title + ':':{width}} dibs {command}" + (" ..." if button.asks else ""))
+        lines.append(f"  {title + ':':{width}} dibs {command}" + (" ..." if button.asks else ""))
     # Names come from Teams and causes from agents, and either could hold an escape sequence.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 

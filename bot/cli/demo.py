@@ -84,7 +84,7 @@ async def run_demo(port: int | None, *, console: bool) -> None:
         if console:
             await _tour(stage)
         await stack.enter_async_context(alarm(sandbox.engine))
-        await stack.enter_async_context(_real_agent(sandbox, screen, url))
+        await stack.enter_async_context(_real_agent(sandbox, screen, url, folder / "agent.sock"))
         stop = None if console else stop_signal()
         if port is not None:
             screen.narrate(f"Agents Playground endpoint: {url}{MESSAGES_PATH}")
@@ -134,7 +134,7 @@ async def _piped_lines() -> AsyncIterator[tuple[str, bool]]:
 
 
 @asynccontextmanager
-async def _real_agent(sandbox: Sandbox, screen: Screen, url: str) -> AsyncIterator[None]:
+async def _real_agent(sandbox: Sandbox, screen: Screen, url: str, socket: Path) -> AsyncIterator[None]:
     """If this machine has NVIDIA GPUs, they join as one more node."""
     probe = await asyncio.create_subprocess_exec(*_AGENT, "--once", stdout=asyncio.subprocess.PIPE)
     if not json.loads((await probe.communicate())[0])["gpus"]:
@@ -144,7 +144,13 @@ async def _real_agent(sandbox: Sandbox, screen: Screen, url: str) -> AsyncIterat
     token = await sandbox.engine.add_node(_REAL_NODE)
     sandbox.engine.listeners.append(lambda _: reported.set() if sandbox.engine.state.nodes[_REAL_NODE].known else None)
     agent = await asyncio.create_subprocess_exec(
-        *_AGENT, "--url", url, env=os.environ | {"GPUDIBS_TOKEN": token}, stderr=asyncio.subprocess.DEVNULL
+        *_AGENT,
+        "--url",
+        url,
+        "--socket",
+        socket,
+        env=os.environ | {"GPUDIBS_TOKEN": token},
+        stderr=asyncio.subprocess.DEVNULL,
     )
     try:
         with suppress(TimeoutError):

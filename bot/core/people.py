@@ -57,6 +57,8 @@ def link(turn: Turn, account: str, code: str) -> str:
     if offer is None:
         raise CannotLink("bad code")
     present = state.links.get(account)
+    if account == "root":  # typed after sudo. Everyone with sudo would then act as this person
+        raise CannotLink("root")
     if present is None and account in turn.policy.accounts:
         raise CannotLink("by admin", account)
     if present and present.person != offer.person:

@@ -166,7 +166,7 @@ class NoBreach(Refusal):
 
 @dataclass
 class CannotLink(Refusal):
-    why: Literal["not linked", "code from chat", "bad code", "taken", "by admin"]
+    why: Literal["not linked", "code from chat", "bad code", "root", "taken", "by admin"]
     account: str = ""
 
 

@@ -29,17 +29,24 @@ def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: s
     if turn.state.runs.get(run.id):
         return find(turn, run.id, run.person, run.node)
     usable = [r for r in _usable(turn, run, may_queue=length is None) if r.status is Status.ACTIVE or not at_once]
-    own = min(usable, key=lambda r: r.placed.start, default=None)
-    if length is None:
-        if own is None:
-            raise CannotRun("no length")
-    elif own is None or own.status is not Status.ACTIVE:
-        request = Request(run.gpus, length, run.node, at_once=at_once, note=note)
-        sooner = own and planner.place(turn, Need(run.person, run.gpus, length), request, turn.now)
-        if own is None or (sooner and sooner.start < own.placed.start):
-            own, run = booking.reserve(turn, run.person, request), replace(run, booked_it=True)
-    assert own
+    own = min(usable, key=lambda r: (max(r.placed.start, turn.now), _falls_short(turn, r, length)), default=None)
+    request = Request(run.gpus, length, run.node, at_once=at_once, note=note) if length else None
+    if request and (own is None or _is_outdone(turn, own, request)):
+        own, run = booking.reserve(turn, run.person, request), replace(run, booked_it=True)
+    if own is None:
+        raise CannotRun("no length")
     return turn.state.runs.put(replace(run, reservation=own.key))
+
+
+def _falls_short(turn: Turn, own: Reservation, length: timedelta | None) -> bool:
+    """By more than a little, since `--for` is a guess that people repeat from when they booked."""
+    return length is not None and own.placed.end - max(own.placed.start, turn.now) < length / 2
+
+
+def _is_outdone(turn: Turn, own: Reservation, request: Request) -> bool:
+    """Whether a new reservation would start sooner, or else is needed to last."""
+    slot = planner.place(turn, Need(own.owner, request.gpus, request.length), request, turn.now)
+    return _falls_short(turn, own, request.length) or (slot is not None and slot.start < own.placed.start)
 
 
 def find(turn: Turn, run_id: str, person: str, node: str) -> Run:

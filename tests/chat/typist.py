@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from bot.chat.arguments import Arguments
 from bot.chat.text import Misread, tidy
-from bot.core.model import Gpu, Node
+from bot.core.model import Gpu, Node, Person
 from bot.core.policy import Policy
 from bot.core.state import State, Turn
 
@@ -30,6 +30,7 @@ def turn(now=MONDAY):
     state = State.empty()
     for name in ("olvi-1", "olvi-2"):
         state.nodes.put(Node(name, "", None, gpus=tuple(Gpu(index, None, None) for index in range(8))))
+    state.people.put(Person("alice", "Alice", ""))
     return Turn(Policy(CHICAGO), state, now)
 
 

@@ -43,6 +43,7 @@ def test_a_job_books_runs_releases_and_is_reported_once(lab, status, outcome):
 def test_a_large_job_waits_out_its_notice_unless_told_not_to(lab):
     job = Job(lab.alice, 4, "6h")
     assert (job.first.kind, job.first.data["starts_in_s"]) == ("waiting", 3 * 3600)
+    assert "dibs move R1 now" in job.first.text
     job.waits(180)
     assert job.gpus == [0, 1, 2, 3]
     assert Job(lab.bob, 3, "6h", at_once=True).gpus == [4, 5, 6]
@@ -100,6 +101,13 @@ def test_the_next_job_uses_the_reservation_before_the_last_is_seen_to_have_gone(
 def test_a_coming_reservation_is_used_unless_a_new_one_would_start_sooner(lab, start, used):
     lab.alice.says(f"/reserve 4 gpus 6h olvi-1 {start}")
     assert Job(lab.alice, 4, "6h").first.data["reservation"] == used
+
+
+@pytest.mark.parametrize(("length", "used"), [("", "R1"), ("1h", "R1"), ("2h", "R2")])
+def test_a_reservation_with_far_too_little_time_left_is_not_used(lab, length, used):
+    lab.alice.says("/reserve 2 gpus 45m olvi-1")
+    lab.alice.reads("starting")
+    assert Job(lab.alice, 2, length).first.data["reservation"] == used
 
 
 def test_what_cannot_run_books_nothing(lab):

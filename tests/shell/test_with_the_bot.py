@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import sys
 from asyncio import to_thread
 from contextlib import asynccontextmanager
 
@@ -11,6 +12,12 @@ import pytest
 from tests.shell.node import DIBS, ME, outcome, read_until
 from tests.support.server import Server
 
+# Root cannot be linked with a code.
+DIBS_NOT_AS_ROOT = [
+    sys.executable,
+    "-c",
+    "import os; from gpudibs_agent.shell import main; os.seteuid(os.getuid() or 65534); main.main()",
+]
 HELD_JOB = ["--", "sh", "-c", "printenv CUDA_VISIBLE_DEVICES; read line; exit 3"]
 
 
@@ -76,8 +83,8 @@ async def test_an_account_is_refused_until_it_is_linked_and_is_never_an_admin(la
         assert (status, "/link" in told) == (1, True)
         [offer] = await lab.server.send(teams.dm(lab.server.ada, "/link"))
         code = re.search(r"dibs link ([\w-]+)", offer.text)[1]
-        statuses = [(await lab.dibs(*words))[0] for words in (["link"], ["link", code], ["free"], ["pause"])]
-        assert statuses == [1, 0, 0, 1]
+        for words, status in (["link"], 1), (["link", code], 0), (["free"], 0), (["pause"], 1):
+            assert (await to_thread(outcome, lab.node.start(*DIBS_NOT_AS_ROOT, *words)))[0] == status
 
 
 async def test_env_points_a_shell_at_its_reservation(lab):

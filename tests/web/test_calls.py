@@ -100,6 +100,7 @@ async def test_a_code_links_an_account_once_and_the_link_lasts(server, teams):
 async def test_a_code_expires_and_takes_nobodys_account(server, teams):
     code = await code_for(server, teams, server.alice)
     assert "someone else" in (await call(server, "bob", "link", code))["text"]
+    assert "without sudo" in (await call(server, "root", "link", code))["text"]
     await server.wait(minutes=10)
     assert "out of date" in (await call(server, "asmith", "link", code))["text"]
     assert (await call(server, "alice", text="link"))["kind"] == "refused"

@@ -10,6 +10,7 @@ _CANNOT = {
     "not linked": "The account {account} is linked to nobody. Send me /link in Teams, and type the code here.",
     "code from chat": "Send me /link in Teams. Then type the code here: dibs link CODE",
     "bad code": "That code is wrong, used or out of date. Send me /link in Teams for a new one.",
+    "root": "Please type that as yourself, without sudo.",
     "taken": "The account {account} is linked to someone else, who would have to /unlink it first.",
     "by admin": "An admin decides whose the account {account} is. Please ask {admins}.",
 }

@@ -10,7 +10,7 @@ from bot.core.upkeep import UNUSED_AFTER
 _NO_REPLY = Line("No reply, no booking. If I say nothing, mention me or send me a direct message.", "quiet")
 
 
-def help_page(groups: dict[str, list[tuple[str, str]]]) -> View:
+def help_page(groups: dict[str, list[tuple[str, str]]], *, in_a_shell: bool) -> View:
     blocks: list[Block] = []
     for name, rows in groups.items():
         blocks += Line(name, "heading"), *starmap(Fact, rows)
@@ -19,7 +19,9 @@ def help_page(groups: dict[str, list[tuple[str, str]]]) -> View:
         *blocks,
         Line("More ways to reserve", "heading"),
         Line("/reserve 2 gpus 90 min now\n/reserve 1 gpu 6pm-2am\n/reserve 4 gpus 8h by fri 5pm for ICML", "code"),
-        _NO_REPLY,
+        Line("On a GPU server", "heading"),
+        Line('dibs run --gpus 2 --for 6h -- python train.py\neval "$(dibs env)"', "code"),
+        None if in_a_shell else _NO_REPLY,
     )
 
 

@@ -8,6 +8,7 @@ from bot.chat.wording.free import headline
 from bot.chat.wording.summary import in_brief
 from bot.chat.wording.voice import Voice, named_gpus
 from bot.core.availability import availability
+from bot.core.changes import could_start_now
 from bot.core.clock import FOREVER
 from bot.core.model import Node
 from bot.core.refusals import CannotRun
@@ -35,7 +36,9 @@ _CANNOT = {
 
 def waiting(voice: Voice, reservation: Reservation, why: Wait) -> View:
     start = voice.at(reservation.slot.start) if reservation.slot else ""
-    return view(_WAITS[why].format(key=reservation.key, start=start))
+    can_hurry = why == "start" and could_start_now(voice.turn, reservation)
+    hurry = f" To start at short notice, in another shell: dibs move {reservation.key} now" if can_hurry else ""
+    return view(_WAITS[why].format(key=reservation.key, start=start) + hurry)
 
 
 def ready(voice: Voice, run: Run) -> View:
