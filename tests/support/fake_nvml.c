@@ -10,28 +10,46 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { OK = 0, INVALID_ARGUMENT = 2, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, DRIVER_NOT_LOADED = 9, HANG = -1 };
-enum { COMPUTE = 1, GRAPHICS = 2, ANY_GPU = -1, MAX_CARDS = 128, MAX_PROCESSES = 4096, MAX_FAULTS = 64 };
+enum { OK = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4, FUNCTION_NOT_FOUND = 13 };
+enum { NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, DRIVER_NOT_LOADED = 9, HANG = -1 };
+enum { COMPUTE = 1, GRAPHICS = 2, MPS = 4, ANY_GPU = -1, WHOLE = -1, NO_MIG = -1, MAX_SLICES = 7 };
+enum { MAX_CARDS = 128, MAX_PROCESSES = 4096, MAX_FAULTS = 64, MAX_FUNCTIONS = 64 };
 #define MIB (1ULL << 20)
 #define TOTAL (40960 * MIB)
 #define RESERVED (518 * MIB)
 
-typedef struct { int serial; long long unlisted_mib; } Card;
-typedef struct { int gpu; unsigned pid; long long mib; int percent, lists, exiting; } Process;
+typedef struct { int serial; long long unlisted_mib; int slices; } Card;
+typedef struct { int gpu; unsigned pid; long long mib; int percent, lists, exiting, slice; unsigned sampled_pid; } Process;
 typedef struct { char call[64]; int gpu, code; } Fault;
 
 typedef struct { uint64_t total, free, used; } Memory;
 typedef struct { unsigned version; uint64_t total, reserved, free, used; } MemoryV2;
-typedef struct { unsigned pid; uint64_t bytes; unsigned gpu_instance, compute_instance; } ProcessRow;
+typedef struct { unsigned pid; uint64_t bytes; unsigned gpu_instance, compute_instance; uint64_t protected; } ProcessRow;
 typedef struct { unsigned pid; uint64_t microseconds; unsigned sm, memory, encoder, decoder; } Sample;
 
 static Card cards[MAX_CARDS];
 static Process processes[MAX_PROCESSES];
 static Fault faults[MAX_FAULTS];
 static int card_count, process_count, fault_count;
+static char version[32];
+static int row_bytes[3]; /* of the unsuffixed, _v2 and _v3 lists */
+static struct { const char *name; int count; } calls[MAX_FUNCTIONS];
 
 /* For tests that load the library themselves. Protected, so that a preloaded copy does not take the counts. */
 __attribute__((visibility("protected"))) int fake_utilisation_polls, fake_hung_calls;
+
+int fake_calls(const char *part_of_name) {
+    int count = 0;
+    for (int i = 0; calls[i].name; i++) if (strstr(calls[i].name, part_of_name)) count += calls[i].count;
+    return count;
+}
+
+static void count_call(const char *name) {
+    int i = 0;
+    while (calls[i].name && calls[i].name != name) i++;
+    calls[i].name = name;
+    calls[i].count++;
+}
 
 /* The file stays open so that its inode is not reused: a new inode then always means new state. */
 static int refresh(void) {
@@ -49,14 +67,14 @@ static int refresh(void) {
         Card c;
         Process p;
         Fault f;
-        if (sscanf(line, "card %d %lld", &c.serial, &c.unlisted_mib) == 2 && card_count < MAX_CARDS)
+        if (sscanf(line, "card %d %lld %d", &c.serial, &c.unlisted_mib, &c.slices) == 3 && card_count < MAX_CARDS)
             cards[card_count++] = c;
-        else if (sscanf(line, "process %d %u %lld %d %d %d", &p.gpu, &p.pid, &p.mib, &p.percent, &p.lists,
-                        &p.exiting) == 6 && process_count < MAX_PROCESSES)
+        else if (sscanf(line, "process %d %u %lld %d %d %d %d %u", &p.gpu, &p.pid, &p.mib, &p.percent, &p.lists,
+                        &p.exiting, &p.slice, &p.sampled_pid) == 8 && process_count < MAX_PROCESSES)
             processes[process_count++] = p;
         else if (sscanf(line, "fault %63s %d %d", f.call, &f.gpu, &f.code) == 3 && fault_count < MAX_FAULTS)
             faults[fault_count++] = f;
-        else
+        else if (sscanf(line, "driver %31s %d %d %d", version, row_bytes, row_bytes + 1, row_bytes + 2) != 4)
             abort();
     }
     return 1;
@@ -70,6 +88,7 @@ static int fault_of(const char *call, int gpu) {
 }
 
 static int outcome(const char *call, int gpu) {
+    count_call(call);
     int code = fault_of(call, gpu);
     if (code == HANG) fake_hung_calls++;
     for (; code == HANG; code = fault_of(call, gpu)) usleep(2000);
@@ -77,17 +96,24 @@ static int outcome(const char *call, int gpu) {
 }
 
 #define BEGIN(gpu) do { int code = outcome(__func__, gpu); if (code) return code; } while (0)
-#define GPU(handle) ((int)(intptr_t)(handle) - 1)
-#define EACH_PROCESS(p, handle) for (Process *p = processes; p < processes + process_count; p++) if (p->gpu == GPU(handle))
+#define HANDLE(gpu, slice) ((void *)(intptr_t)((gpu) + 1 + 256 * ((slice) + 1)))
+#define GPU(handle) ((int)(intptr_t)(handle) % 256 - 1)
+#define SLICE(handle) ((int)(intptr_t)(handle) / 256 - 1)
+#define IS_MIG_PARENT(handle) (cards[GPU(handle)].slices != NO_MIG && SLICE(handle) == WHOLE)
+/* As for a caller without privilege. */
+#define BEGIN_PER_SLICE(handle) BEGIN(GPU(handle)); if (IS_MIG_PARENT(handle)) return NO_PERMISSION
+#define EACH_PROCESS(p, handle) \
+    for (Process *p = processes; p < processes + process_count; p++) \
+        if (p->gpu == GPU(handle) && (SLICE(handle) == WHOLE || SLICE(handle) == p->slice))
 
 int nvmlInitWithFlags(unsigned flags) { BEGIN(ANY_GPU); return OK; }
 int nvmlShutdown(void) { BEGIN(ANY_GPU); return OK; }
-int nvmlSystemGetDriverVersion(char *out, unsigned size) { BEGIN(ANY_GPU); snprintf(out, size, "570.86.15"); return OK; }
+int nvmlSystemGetDriverVersion(char *out, unsigned size) { BEGIN(ANY_GPU); snprintf(out, size, "%s", version); return OK; }
 int nvmlDeviceGetCount_v2(unsigned *count) { BEGIN(ANY_GPU); *count = card_count; return OK; }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **handle) {
     BEGIN((int)index);
-    *handle = (void *)(intptr_t)(index + 1);
+    *handle = HANDLE(index, WHOLE);
     return OK;
 }
 
@@ -103,48 +129,71 @@ int nvmlDeviceGetUUID(void *handle, char *out, unsigned size) {
     return OK;
 }
 
-static uint64_t used_bytes(void *handle) {
-    uint64_t used = cards[GPU(handle)].unlisted_mib * MIB;
+int nvmlDeviceGetMigMode(void *handle, unsigned *current, unsigned *pending) {
+    BEGIN(GPU(handle));
+    *current = *pending = cards[GPU(handle)].slices != NO_MIG;
+    return OK;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(void *handle, unsigned index, void **slice) {
+    BEGIN(GPU(handle));
+    *slice = HANDLE(GPU(handle), index);
+    return (int)index < cards[GPU(handle)].slices ? OK : NOT_FOUND;
+}
+
+static MemoryV2 memory_of(void *handle) {
+    int whole = SLICE(handle) == WHOLE;
+    uint64_t total = whole ? TOTAL : TOTAL / 8, reserved = whole ? RESERVED : 0;
+    uint64_t used = (whole ? cards[GPU(handle)].unlisted_mib : 12) * MIB;
     EACH_PROCESS(p, handle) if (p->mib > 0) used += p->mib * MIB;
-    return used < TOTAL - RESERVED ? used : TOTAL - RESERVED;
+    if (used > total - reserved) used = total - reserved;
+    return (MemoryV2){0x02000028, total, reserved, total - reserved - used, used};
 }
 
 int nvmlDeviceGetMemoryInfo(void *handle, Memory *memory) {
-    BEGIN(GPU(handle));
-    uint64_t used = used_bytes(handle) + RESERVED;
-    *memory = (Memory){TOTAL, TOTAL - used, used};
+    BEGIN_PER_SLICE(handle);
+    MemoryV2 split = memory_of(handle);
+    *memory = (Memory){split.total, split.free, split.used + split.reserved};
     return OK;
 }
 
 int nvmlDeviceGetMemoryInfo_v2(void *handle, MemoryV2 *memory) {
-    BEGIN(GPU(handle));
-    uint64_t used = used_bytes(handle);
-    *memory = (MemoryV2){memory->version, TOTAL, RESERVED, TOTAL - RESERVED - used, used};
+    BEGIN_PER_SLICE(handle);
+    *memory = memory_of(handle);
     return OK;
 }
 
-static int list(void *handle, int kind, unsigned *count, ProcessRow *rows) {
+/* Each layout is the start of the next wider one. */
+static int list(void *handle, int kind, int width, unsigned *count, char *rows) {
     unsigned room = rows ? *count : 0;
     *count = 0;
     EACH_PROCESS(p, handle) {
         if (p->exiting) p->lists = p->mib = 0;
         if (!(p->lists & kind)) continue;
-        if (*count < room) rows[*count] = (ProcessRow){p->pid, p->mib < 0 ? UINT64_MAX : p->mib * MIB, ~0u, ~0u};
+        ProcessRow row = {0};
+        row.pid = p->pid;
+        row.bytes = p->mib < 0 ? UINT64_MAX : p->mib * MIB;
+        row.gpu_instance = row.compute_instance = SLICE(handle);
+        if (*count < room) memcpy(rows + *count * width, &row, width);
         ++*count;
     }
     return *count > room ? INSUFFICIENT_SIZE : OK;
 }
 
-#define LIST(name, kind) \
-    int name(void *handle, unsigned *count, ProcessRow *rows) { BEGIN(GPU(handle)); return list(handle, kind, count, rows); }
-LIST(nvmlDeviceGetComputeRunningProcesses_v2, COMPUTE)
-LIST(nvmlDeviceGetComputeRunningProcesses_v3, COMPUTE)
-LIST(nvmlDeviceGetGraphicsRunningProcesses_v2, GRAPHICS)
-LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, GRAPHICS)
+#define LIST(name, kind, layout) \
+    int name(void *handle, unsigned *count, char *rows) { \
+        BEGIN_PER_SLICE(handle); \
+        return row_bytes[layout] ? list(handle, kind, row_bytes[layout], count, rows) : FUNCTION_NOT_FOUND; \
+    }
+#define LISTS(name, kind) LIST(name, kind, 0) LIST(name##_v2, kind, 1) LIST(name##_v3, kind, 2)
+LISTS(nvmlDeviceGetComputeRunningProcesses, COMPUTE)
+LISTS(nvmlDeviceGetGraphicsRunningProcesses, GRAPHICS)
+LISTS(nvmlDeviceGetMPSComputeRunningProcesses, MPS)
 
 int nvmlDeviceGetProcessUtilization(void *handle, Sample *samples, unsigned *count, uint64_t since) {
     if (!samples) fake_utilisation_polls++;
     BEGIN(GPU(handle));
+    if (IS_MIG_PARENT(handle)) return NOT_SUPPORTED;
     struct timeval time;
     gettimeofday(&time, NULL);
     uint64_t now = time.tv_sec * 1000000ULL + time.tv_usec;
@@ -152,10 +201,39 @@ int nvmlDeviceGetProcessUtilization(void *handle, Sample *samples, unsigned *cou
     *count = 0;
     EACH_PROCESS(p, handle) {
         if (p->percent < 0 || since >= now) continue;
-        if (*count < room) samples[*count] = (Sample){p->pid, now, p->percent, 0, 0, 0};
+        if (*count < room) samples[*count] = (Sample){p->sampled_pid, now, p->percent, 0, 0, 0};
         ++*count;
     }
     return !*count ? NOT_FOUND : *count > room ? INSUFFICIENT_SIZE : OK;
+}
+
+#define FIGURE(name, value) int name(void *handle, unsigned *out) { BEGIN(GPU(handle)); *out = value; return OK; }
+FIGURE(nvmlDeviceGetMaxMigDeviceCount, MAX_SLICES)
+
+/* The rest of the device calls are for the monitors that the benchmark runs beside the agent. */
+#define FIGURE_OF_KIND(name, value) \
+    int name(void *handle, int kind, unsigned *out) { BEGIN(GPU(handle)); *out = value; return OK; }
+#define CODEC(name) \
+    int name(void *handle, unsigned *percent, unsigned *period) { BEGIN(GPU(handle)); *percent = 0; *period = 167000; return OK; }
+FIGURE(nvmlDeviceGetIndex, GPU(handle))
+FIGURE(nvmlDeviceIsMigDeviceHandle, SLICE(handle) != WHOLE)
+FIGURE(nvmlDeviceGetPowerUsage, 60000)
+FIGURE(nvmlDeviceGetPowerManagementLimit, 400000)
+FIGURE(nvmlDeviceGetEnforcedPowerLimit, 400000)
+FIGURE_OF_KIND(nvmlDeviceGetTemperature, 40)
+FIGURE_OF_KIND(nvmlDeviceGetClockInfo, 1200)
+FIGURE_OF_KIND(nvmlDeviceGetPcieThroughput, 0)
+CODEC(nvmlDeviceGetEncoderUtilization)
+CODEC(nvmlDeviceGetDecoderUtilization)
+int nvmlDeviceGetFanSpeed(void *handle, unsigned *percent) { return NOT_SUPPORTED; }
+int nvmlDeviceGetFieldValues(void *handle, int count, void *values) { return NOT_SUPPORTED; }
+const char *nvmlErrorString(int code) { return "Unrecognised Error"; }
+
+int nvmlDeviceGetUtilizationRates(void *handle, unsigned percents[2]) {
+    BEGIN(GPU(handle));
+    percents[0] = percents[1] = 0;
+    EACH_PROCESS(p, handle) if (p->percent > (int)percents[0]) percents[0] = p->percent;
+    return OK;
 }
 
 /* Preloaded, this names each uid that has a FAKE_ACCOUNT_<uid> variable, so tests need not add users to the machine. */

@@ -16,7 +16,8 @@ from tests.support import tools
 
 ACCOUNTS = {"alice": 54001, "bob": 54002, "carol": 54003}
 _LIBRARY = "libnvidia-ml.so.1"
-_LISTS = {"compute": 1, "graphics": 2, "both": 3}
+_LISTS = {"compute": 1, "graphics": 2, "both": 3, "mps": 4}
+_NO_MIG = -1
 _HANG = -1
 
 
@@ -46,8 +47,19 @@ class FakeNvml:
         first_serial = zlib.crc32(bytes(folder)) % 2**30  # so that two fake nodes share no UUID
         self._serials = [first_serial + index for index in range(gpus)]
         self._unlisted_mib = {}
+        self._slices = {}
         self._processes = {}
         self._faults = []
+        self.install("570.86.15")
+
+    def install(self, version: str, unsuffixed: int = 16, v2: int = 24, v3: int = 24) -> None:
+        """Sets the driver's version, and the bytes in a row of each process list: 0 where it lacks that symbol."""
+        self._driver = f"{version} {unsuffixed} {v2} {v3}"
+        self._write()
+
+    def partition(self, gpu: int, slices: int) -> None:
+        """Turns MIG on, with so many slices of 5 GiB."""
+        self._slices[gpu] = slices
         self._write()
 
     def run(
@@ -60,16 +72,20 @@ class FakeNvml:
         percent: int | None = None,
         lists: str = "compute",
         exiting: bool = False,
+        mig_slice: int = 0,
+        sampled_as: int | None = None,
     ) -> None:
         """Puts a process on these GPUs, or changes it there.
 
         `mib=None` is a size that the driver withholds. `percent` gives its exact utilisation, in place of `busy`.
-        `lists` is "compute", "graphics" or "both". An `exiting` one is gone the moment that processes are listed.
+        `lists` is "compute", "graphics", "both" or "mps". An `exiting` one is gone the moment that processes are
+        listed. `sampled_as` is the pid that its utilisation is credited to, if not its own.
         """
         if percent is None:
             percent = 90 if busy else -1
         for gpu in gpus:
-            self._processes[gpu, pid] = f"{-1 if mib is None else mib} {percent} {_LISTS[lists]} {exiting:d}"
+            row = -1 if mib is None else mib, percent, _LISTS[lists], int(exiting), mig_slice, sampled_as or pid
+            self._processes[gpu, pid] = " ".join(map(str, row))
         self._write()
 
     def stop(self, pid: int) -> None:
@@ -100,7 +116,11 @@ class FakeNvml:
         self._write()
 
     def _write(self) -> None:
-        lines = [f"card {serial} {self._unlisted_mib.get(gpu, 0)}\n" for gpu, serial in enumerate(self._serials)]
+        lines = [f"driver {self._driver}\n"]
+        lines += [
+            f"card {serial} {self._unlisted_mib.get(gpu, 0)} {self._slices.get(gpu, _NO_MIG)}\n"
+            for gpu, serial in enumerate(self._serials)
+        ]
         lines += [f"process {gpu} {pid} {row}\n" for (gpu, pid), row in self._processes.items()]
         lines += [f"fault {fault}\n" for fault in self._faults]
         draft = self._state.with_suffix(".new")
