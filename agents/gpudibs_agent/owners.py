@@ -1,89 +1,104 @@
-"""Names the person behind a pid, from the parts of /proc that anyone may read. In doubt, it names nobody."""
+"""Names the person behind a process. In doubt, it names nobody."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from gpudibs_agent import cgroups
-from gpudibs_agent.accounts import Accounts
+from gpudibs_agent import doubts
+from gpudibs_agent.accounts import Accounts, may_be_human
+from gpudibs_agent.containers import ContainerMap
+from gpudibs_agent.procfs import Facts
+from gpudibs_agent.subuids import Subuids
 
-# The kernel cuts program names to 15 characters.
-_MPS_SERVER = "nvidia-cuda-mps"
-_DISPLAY_SERVERS = frozenset(
-    {"X", "Xorg", "Xorg.bin", "Xwayland", "gnome-shell", "mutter", "kwin_x11", "kwin_wayland", "sway", "weston"}
-)
+_DYNAMIC_UIDS = range(61184, 65520)  # systemd lends these to units with DynamicUser
 
 
-@dataclass(frozen=True)
-class Identity:
-    started: int | None = None  # clock ticks after boot; tells apart processes that had the same pid
-    uid: int | None = None  # of whoever is answerable for it
-    display_server: bool = False
+class Owner(NamedTuple):
     user: str | None = None
+    known_by: str | None = None
+    doubt: str | None = None  # why there is no user, if the admin can do something about it
 
 
-@dataclass(frozen=True)
-class _Stat:
-    program: str
-    started: int
-    zombie: bool
+NOBODY = Owner()
 
 
 class Owners:
-    def __init__(self, proc: Path = Path("/proc")) -> None:
-        self._proc = proc
+    def __init__(self, subuid: Path) -> None:
         self._accounts = Accounts()
-        self._known: dict[int, Identity] = {}
+        self._subuids = Subuids(subuid)
 
-    def identify(self, pids: Iterable[int], now: float) -> dict[int, Identity]:
-        """Takes every pid that the driver lists, and forgets the rest."""
-        self._known = {pid: self._named(self._current(pid), now) for pid in pids}
-        return self._known
-
-    def _named(self, identity: Identity, now: float) -> Identity:
-        user = None if identity.uid is None else self._accounts.human_name(identity.uid, now)
-        return identity if user == identity.user else replace(identity, user=user)
-
-    def _current(self, pid: int) -> Identity:
-        known = self._known.get(pid)
-        try:
-            stat = self._stat(pid)
-            if known is None:
-                return self._inspect(pid, stat)
-            if stat.started == known.started:
-                return known
-        except (OSError, ValueError, LookupError):
-            pass  # gone, hidden, or cut short by its exit
-        # The driver goes on listing a dead pid while its children hold the memory, so whoever gets that pid next
-        # is a bystander.
-        return Identity(known.started if known else None)
-
-    def _inspect(self, pid: int, stat: _Stat) -> Identity:
-        # A zombie has left its cgroups, and the MPS server works on behalf of other processes.
-        uid = None if stat.zombie or stat.program == _MPS_SERVER else self._answerable_uid(pid)
-        if self._stat(pid).started != stat.started:
-            return Identity(stat.started)
-        return Identity(stat.started, uid, display_server=stat.program in _DISPLAY_SERVERS)
-
-    def _answerable_uid(self, pid: int) -> int | None:
-        place = cgroups.placement(self._read(pid, "cgroup"), agent_cgroup=self._read("self", "cgroup"))
-        if place.in_container:
-            return place.slice_uid  # its own uid comes from the image, and may equal anyone's on the host
-        lines = (line.partition(":") for line in self._read(pid, "status").split("\n"))
-        status = {name: values.split() for name, _, values in lines}
-        uid = int(status["Uid"][0])
+    def of(self, facts: Facts, mapping: ContainerMap, now: float) -> Owner:
+        place = facts.place
+        # A container's uid comes from its image, and may equal anyone's on the host.
+        if place.in_container and place.slice_uid is None and not place.in_slurm_job:
+            return self._by_mapping(mapping.account_of(place.container), now)
+        if place.in_container and place.slice_uid is not None:
+            return self._of_container_in_slice(facts, place.slice_uid, now)
+        if place.slurm_uid is not None:
+            return self._named(place.slurm_uid, "slurm job", now)
+        if place.hub_user is not None:
+            return self._of_hub_server(facts.uid, place.hub_user, now)
+        if facts.mapped_uids:
+            return self._of_user_namespace(facts, now)
+        if place.in_slurm_job:
+            return NOBODY if place.in_container else self._named(facts.uid, "slurm job", now)
         # A PID namespace of its own betrays a container from a runtime that the cgroup did not give away.
-        if len(status.get("NSpid", ())) > 1 and uid != place.slice_uid:
-            return None
-        return uid
+        if facts.own_pid_namespace and not place.in_apptainer and facts.uid not in (place.slice_uid, facts.login_uid):
+            return NOBODY
+        # Either mark alone is also inherited by everything that a hand-started or restarted daemon runs.
+        if facts.uid == 0 and facts.login_uid == place.slice_uid and not facts.own_pid_namespace:
+            return self._named(facts.login_uid, "sudo", now)
+        return self._named(facts.uid, "uid", now)
 
-    def _stat(self, pid: int) -> _Stat:
-        # The program's name may itself hold spaces and brackets.
-        head, _, tail = self._read(pid, "stat").rpartition(")")
-        fields = tail.split()
-        return _Stat(program=head.partition("(")[2], started=int(fields[19]), zombie=fields[0] == "Z")
+    def _by_mapping(self, account: str | None, now: float) -> Owner:
+        if account is None:
+            return Owner(doubt=doubts.UNMAPPED_CONTAINER)
+        if self._accounts.is_unusable(account, now):
+            return Owner(doubt=doubts.mapping_entry(account, "is not a person's account on this node"))
+        return self._named(account, "mapping", now)
 
-    def _read(self, pid: int | str, name: str) -> str:
-        return (self._proc / f"{pid}/{name}").read_bytes().decode(errors="replace")
+    def _of_container_in_slice(self, facts: Facts, slice_uid: int, now: float) -> Owner:
+        """A slice alone is not proof, since root can put a container anywhere."""
+        if facts.uid == slice_uid and not facts.mapped_uids and not facts.own_pid_namespace:
+            return self._named(slice_uid, "uid", now)  # a unit that is only named like a container
+        if slice_uid in _single_uids(facts):
+            return self._named(slice_uid, "rootless container", now)
+        if facts.mapped_uids and self._holders(facts.uid, now) == {slice_uid}:
+            return self._named(slice_uid, "subordinate uid", now)
+        return NOBODY
+
+    def _of_hub_server(self, uid: int, hub_user: str, now: float) -> Owner:
+        person = self._accounts.person(hub_user, now)
+        # Under any other uid, it may be one account that the hub shares among all its users.
+        if person and (uid == person.uid or uid in _DYNAMIC_UIDS):
+            return Owner(person.name, "jupyterhub")
+        return NOBODY
+
+    def _of_user_namespace(self, facts: Facts, now: float) -> Owner:
+        """Without root, a namespace can map only its maker's own uid and the ranges that they were lent."""
+        singles = _single_uids(facts)
+        holders = self._holders(facts.uid, now)
+        if facts.uid in singles and (not holders or self._accounts.person(facts.uid, now)):
+            return self._named(facts.uid, "rootless container" if len(facts.mapped_uids) > 1 else "uid", now)
+        # A directory can lend ranges that /etc/subuid does not list.
+        makers = holders or singles & {facts.place.slice_uid, facts.login_uid}
+        if len(makers) != 1 or (singles and not makers <= singles) or not self._accounts.is_missing(facts.uid, now):
+            return NOBODY
+        return self._named(next(iter(makers)), "subordinate uid", now)
+
+    def _holders(self, uid: int, now: float) -> set[int | None]:
+        """None stands for a holder who is not a known person."""
+        people = (self._accounts.person(holder, now) for holder in self._subuids.holders(uid))
+        return {person.uid if person else None for person in people}
+
+    def _named(self, key: int | str | None, known_by: str, now: float) -> Owner:
+        if person := self._accounts.person(key, now):
+            return Owner(person.name, known_by)
+        if isinstance(key, int) and may_be_human(key) and self._accounts.is_missing(key, now):
+            return Owner(doubt=doubts.NAMELESS_UID)
+        return NOBODY
+
+
+def _single_uids(facts: Facts) -> set[int]:
+    return {uids.start for uids in facts.mapped_uids if len(uids) == 1}

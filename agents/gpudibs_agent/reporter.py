@@ -19,15 +19,19 @@ class Reporter:
     def __init__(self, send: Callable[[Report], None], interval_s: float) -> None:
         self._send = send
         self._interval_s = interval_s
+        self._offered: Hashable = None
         self._delivered: Hashable = None  # the gist of what the bot is known to have
         self._delivered_at = -math.inf
         self._retry_at = -math.inf
         self._outage_statuses: set[int | None] = set()
         self._problems: set[str] = set()
+        self._doubts: set[str] = set()
 
     def offer(self, report: Report, now: float) -> None:
-        self._log_problems(report)
         gist = _gist(report)
+        if gist != self._offered:
+            self._offered = gist
+            self._log_problems(report)
         next_sample_is_too_late = now + self._interval_s > self._delivered_at + HEARTBEAT_SECONDS
         if now < self._retry_at or (gist == self._delivered and not next_sample_is_too_late):
             return
@@ -49,11 +53,11 @@ class Reporter:
         problems = {f"GPU {gpu.index}: {gpu.problem}" for gpu in report.gpus if gpu.problem}
         if report.problem:
             problems.add(report.problem)
-        for problem in sorted(problems - self._problems):
+        for problem in sorted(problems - self._problems) + sorted(set(report.doubts) - self._doubts):
             log.warning("%s", problem)
         if self._problems and not problems:
             log.info("every GPU can be read again")
-        self._problems = problems
+        self._problems, self._doubts = problems, set(report.doubts)
 
 
 def _gist(report: Report) -> Hashable:
@@ -62,11 +66,12 @@ def _gist(report: Report) -> Hashable:
 
 
 def _gpu_gist(gpu: GpuReport) -> Hashable:
-    unexplained = has_unexplained_memory(gpu.used_mib or 0, (process.mib for process in gpu.processes))
+    unexplained = has_unexplained_memory(gpu.used_mib or 0, [process.mib for process in gpu.processes])
     processes = tuple(map(_process_gist, gpu.processes))
-    return gpu.index, gpu.uuid, gpu.model, gpu.total_mib, gpu.problem, unexplained, processes
+    return gpu.index, gpu.uuid, gpu.model, gpu.total_mib, gpu.problem, gpu.unlisted, unexplained, processes
 
 
 def _process_gist(process: ProcessReport) -> Hashable:
     small = None if process.mib is None else is_context_sized(process.mib)
-    return process.pid, process.user, small, process.computed, process.computing, process.display
+    owner = process.user, process.known_by, process.dead
+    return process.pid, owner, small, process.computed, process.computing, process.display

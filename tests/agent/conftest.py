@@ -1,6 +1,7 @@
 import ctypes
 import json
 import os
+import pwd
 import queue
 import subprocess
 import sys
@@ -8,11 +9,14 @@ import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pynvml
 import pytest
 
+from gpudibs_agent import procfs
 from gpudibs_agent.observer import Observer
+from tests.agent.written_node import Directory, WrittenNode
 from tests.support.fake_nvml import FakeNvml, idle_process
 
 DEADLINE_SECONDS = 20
@@ -34,8 +38,24 @@ def library(nvml, monkeypatch):
 
 
 @pytest.fixture
-def observe(library):
+def observe(library, monkeypatch):
+    """As on a host, even where the tests themselves run in a container."""
+    monkeypatch.setattr(procfs, "HOST_PID_NAMESPACE", str(Path("/proc/self/ns/pid").readlink()))
     return Observer().observe
+
+
+@pytest.fixture
+def directory(monkeypatch):
+    accounts = Directory()
+    monkeypatch.setattr(pwd, "getpwuid", accounts.getpwuid)
+    monkeypatch.setattr(pwd, "getpwnam", accounts.getpwnam)
+    yield accounts
+    accounts.answer()
+
+
+@pytest.fixture
+def node(tmp_path, nvml, library, directory):
+    return WrittenNode(tmp_path, nvml)
 
 
 @pytest.fixture

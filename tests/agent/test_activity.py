@@ -78,7 +78,29 @@ def test_an_impossible_percentage_is_not_believed(nvml, activity, pid):
 
 
 def test_utilisation_is_polled_every_ten_seconds_and_only_where_there_are_processes(nvml, observe, library, pid):
-    nvml.run(pid, [0, 1])
+    nvml.run(pid, [0, 1], busy=False)
     for now in range(30):
         observe(now)
     assert ctypes.c_int.in_dll(library, "fake_utilisation_polls").value == 2 * 3
+
+
+def test_a_gpu_where_everyone_works_is_polled_less_often_until_someone_joins(nvml, observe, library, pid):
+    polls = ctypes.c_int.in_dll(library, "fake_utilisation_polls")
+    nvml.run(pid, [0])
+    assert {observe(now).gpus[0].processes[0].computing for now in range(75)} == {True}
+    assert polls.value == 3
+    with idle_process() as other:
+        nvml.run(other, [0])
+        assert [process.computed for process in observe(75).gpus[0].processes] == [True, True]
+
+
+def test_a_blip_that_a_busy_neighbour_inflates_is_not_work(nvml, activity, pid):
+    nvml.run(pid, [0], mib=518, percent=18)
+    assert [activity(0), activity(10)] == [(False, None)] * 2
+    nvml.run(pid, [0], mib=518, busy=False)
+    assert activity(20) == (False, False)
+
+
+def test_a_modest_load_that_outlasts_the_making_of_a_context_is_work(nvml, activity, pid):
+    nvml.run(pid, [0], mib=710, percent=18)
+    assert [activity(now)[0] for now in (0, 10, 20)] == [False, False, True]

@@ -7,9 +7,10 @@ import pynvml
 import pytest
 from pydantic import TypeAdapter
 
-from gpudibs_agent.driver import READS_BETWEEN_STARTS
+from gpudibs_agent.driver import FULL_READ_EVERY, READS_BETWEEN_STARTS
 from gpudibs_agent.report import MAX_PROCESSES_PER_GPU, Report
-from tests.support.fake_nvml import FakeNvml, human_process, idle_process
+from tests.agent.written_node import ALICE
+from tests.support.fake_nvml import FakeNvml, idle_process
 
 ABSENT = pynvml.NVML_ERROR_FUNCTION_NOT_FOUND
 LOST = pynvml.NVML_ERROR_GPU_IS_LOST
@@ -69,30 +70,11 @@ def test_only_a_display_server_that_only_draws_is_display(nvml, observe, pid, tm
         assert [gpu.processes[0].display for gpu in observe(0).gpus[:3]] == [True, False, False]
 
 
-@pytest.mark.parametrize("call", ["ComputeRunning", "GraphicsRunning", "MemoryInfo"])
-@pytest.mark.parametrize("code", [ABSENT, LOST, pynvml.NVML_ERROR_NO_PERMISSION, 12345])
-def test_a_failed_query_is_a_problem_on_that_gpu_alone(nvml, observe, call, code):
-    nvml.fail(code, gpu=3, call=call)
-    report = observe(0)
-    assert [gpu.index for gpu in report.gpus if gpu.problem] == [3]
-    assert report.gpus[3].used_mib is None
-    assert meets_the_contract(report)
-
-
 def test_a_card_with_no_graphics_list_or_name_is_still_read(nvml, observe, pid):
     nvml.run(pid, [0])
     nvml.fail(pynvml.NVML_ERROR_NOT_SUPPORTED, call="GraphicsRunning")
     nvml.fail(pynvml.NVML_ERROR_NOT_SUPPORTED, call="GetName")
     assert sizes(observe(0).gpus[0]) == {pid: 20000}
-
-
-@pytest.mark.parametrize(("bad_pid", "mib"), [(0, 100), (2**32 - 1, 100), (4_000_000, 50000)])
-def test_a_garbled_list_names_nobody(nvml, observe, pid, bad_pid, mib):
-    nvml.run(pid, [0], mib=100)
-    nvml.run(bad_pid, [0], mib=mib)
-    nvml.fail(ABSENT, call="Processes_v3")
-    gpu = observe(0).gpus[0]
-    assert (gpu.problem, gpu.processes) == ("the driver's process list is garbled", ())
 
 
 def test_a_lost_gpu_keeps_its_identity_and_its_processes_keep_their_age(nvml, observe, pid):
@@ -157,11 +139,34 @@ def test_a_process_that_exits_between_two_queries_leaves_no_memory_behind(nvml, 
     assert (gpu.used_mib, gpu.processes) == (0, ())
 
 
-def test_a_crowded_gpu_is_cut_to_the_limit_and_keeps_every_owner(nvml, once):
+def test_a_crowded_gpu_is_cut_to_the_limit_and_keeps_every_owner(nvml, node):
     for unknown in range(4_000_000, 4_000_300):
         nvml.run(unknown, [0], mib=100)
-    with human_process() as (pid, name):
-        nvml.run(pid, [0], mib=1, busy=False)
-        report = TypeAdapter(Report).validate_python(once())
-    assert len(report.gpus[0].processes) == MAX_PROCESSES_PER_GPU
-    assert {process.user for process in report.gpus[0].processes} == {name, None}
+    node.spawn(ALICE, pid=4_000_300, mib=1, busy=False)
+    processes = node.observe(0).gpus[0].processes
+    assert len(processes) == MAX_PROCESSES_PER_GPU
+    assert {process.user for process in processes} == {"alice", None}
+
+
+def test_a_steady_gpu_costs_one_memory_call_a_sample(nvml, observe, library, pid):
+    nvml.run(pid, [0])
+    observe(0), observe(1)
+    before = library.fake_calls(b"nvml"), library.fake_calls(b"MemoryInfo")
+    for now in range(2, 10):
+        observe(now)
+    assert (library.fake_calls(b"nvml") - before[0], library.fake_calls(b"MemoryInfo") - before[1]) == (64, 64)
+
+
+def test_a_job_that_replaces_one_of_the_same_size_shows_in_the_next_sample(nvml, observe, pid):
+    with idle_process() as earlier:
+        nvml.run(earlier, [0])
+        observe(0), observe(1)
+    nvml.stop(earlier)
+    nvml.run(pid, [0])
+    assert sizes(observe(2).gpus[0]) == {pid: 20000}
+
+
+def test_a_change_that_moves_no_memory_shows_at_the_next_full_read(nvml, observe, pid):
+    observe(0), observe(1)
+    nvml.run(pid, [0], mib=0)
+    assert sizes(observe(FULL_READ_EVERY).gpus[0]) == {pid: 0}

@@ -5,11 +5,14 @@ import logging
 import ssl
 import subprocess
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pynvml
 import pytest
 
+from gpudibs_agent import doubts
+from gpudibs_agent.report import DriveReport
 from gpudibs_agent.reporter import Reporter
 from gpudibs_agent.uplink import NotDelivered, Uplink
 from tests.support import tools
@@ -35,6 +38,14 @@ def tick(observe, stopped_bot, uplink, caplog):
         return stopped_bot.requests.qsize() > before
 
     return lambda *times: [now for now in times if heard_at(now)]
+
+
+def sent_of(*reports):
+    sent = []
+    reporter = Reporter(sent.append, interval_s=1)
+    for now, report in enumerate(reports):
+        reporter.offer(report, now)
+    return len(sent)
 
 
 def test_a_steady_node_sends_only_heartbeats_over_one_connection(nvml, bot, tick, pid):
@@ -63,6 +74,28 @@ def test_starting_to_compute_is_news(nvml, bot, tick, pid):
     tick(0)
     nvml.run(pid, [0])
     assert tick(*range(1, 15)) == [10]
+
+
+@pytest.mark.parametrize("change", [{"known_by": "sudo"}, {"dead": True}, {"user": "bob"}])
+def test_a_change_in_what_is_known_of_an_owner_is_news(nvml, observe, pid, change):
+    nvml.run(pid, [0])
+    before = observe(0)
+    gpu = replace(before.gpus[0], processes=(replace(before.gpus[0].processes[0], **change),))
+    assert sent_of(before, replace(before, gpus=(gpu, *before.gpus[1:]))) == 2
+
+
+def test_unlisted_use_and_doubts_are_news_but_drives_wait_for_the_heartbeat(observe):
+    before = observe(0)
+    assert sent_of(before, replace(before, gpus=(replace(before.gpus[0], unlisted=True), *before.gpus[1:]))) == 2
+    assert sent_of(before, replace(before, doubts=("a doubt",))) == 2
+    assert sent_of(before, replace(before, drives=(DriveReport("/data", False, 1, 1, ()),))) == 1
+
+
+def test_a_doubt_is_sent_and_logged_once(nvml, bot, tick, caplog):
+    tick(0)
+    nvml.partition(3, slices=2)
+    assert tick(*range(1, 15)) == [1]
+    assert caplog.messages[1:] == [doubts.MIG]
 
 
 def test_a_fault_and_its_end_are_sent_and_logged_once_each(nvml, bot, tick, caplog):
