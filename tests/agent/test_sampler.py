@@ -22,6 +22,7 @@ def test_a_hang_is_reported_and_what_was_read_before_it_is_dropped(nvml, observe
         for _ in range(5):
             report = sampler.next_report()
             assert "may be hung" in report.problem
+            assert "reboot" in report.problem
             assert report.gpus == ()
         assert hung_calls.value == 1
         nvml.stop(pid)
