@@ -143,15 +143,8 @@ async def _real_agent(sandbox: Sandbox, screen: Screen, url: str, socket: Path) 
     reported = asyncio.Event()
     token = await sandbox.engine.add_node(_REAL_NODE)
     sandbox.engine.listeners.append(lambda _: reported.set() if sandbox.engine.state.nodes[_REAL_NODE].known else None)
-    agent = await asyncio.create_subprocess_exec(
-        *_AGENT,
-        "--url",
-        url,
-        "--socket",
-        socket,
-        env=os.environ | {"GPUDIBS_TOKEN": token},
-        stderr=asyncio.subprocess.DEVNULL,
-    )
+    env = os.environ | {"GPUDIBS_TOKEN": token, "GPUDIBS_SOCKET": str(socket)}
+    agent = await asyncio.create_subprocess_exec(*_AGENT, "--url", url, env=env, stderr=asyncio.subprocess.DEVNULL)
     try:
         with suppress(TimeoutError):
             await asyncio.wait_for(reported.wait(), 10)

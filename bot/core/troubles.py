@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from bot.core.clock import FOREVER, HOUR, MINUTE
+from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.model import Node, Trouble
 from bot.core.notices import TroubleNotice
 from bot.core.reading import Reading, has_unexplained_memory
@@ -13,7 +13,8 @@ from bot.core.state import Turn
 
 # A job's exit leaves a dead pid or loose memory for a moment, and its children may be tidying up.
 TOLD_AFTER = {"doubt": MINUTE, "fault": MINUTE, "unexplained": 10 * MINUTE, "dead": 10 * MINUTE}
-FORGOTTEN_AFTER = HOUR
+# Some doubts come and go with people's jobs.
+FORGOTTEN_AFTER = {"doubt": 30 * DAY, "fault": DAY, "unexplained": DAY, "dead": DAY}
 BETWEEN_MESSAGES = HOUR
 MOST_KEPT = 256
 
@@ -31,8 +32,8 @@ def tell(turn: Turn, node: Node) -> tuple[Node, datetime]:
     """Also says when to look again."""
     if not node.troubles:
         return node, FOREVER
-    kept = [t for t in node.troubles if t.gone_at is None or turn.now < t.gone_at + FORGOTTEN_AFTER]
-    due = [trouble.gone_at + FORGOTTEN_AFTER for trouble in kept if trouble.gone_at]
+    kept = [t for t in node.troubles if t.gone_at is None or turn.now < t.gone_at + FORGOTTEN_AFTER[t.kind]]
+    due = [trouble.gone_at + FORGOTTEN_AFTER[trouble.kind] for trouble in kept if trouble.gone_at]
     by_reader: dict[str | None, list[Trouble]] = defaultdict(list)
     for trouble in kept:
         by_reader[trouble.account and turn.state.holder_of(trouble.account)].append(trouble)

@@ -133,7 +133,7 @@ def start_agent(nvml):
     started = []
 
     def start(*arguments, **variables):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GPUDIBS_")}
+        inherited = {name: value for name, value in os.environ.items() if name not in ("GPUDIBS_URL", "GPUDIBS_TOKEN")}
         command = [sys.executable, "-m", "gpudibs_agent", *arguments]
         env = inherited | nvml.env | variables
         started.append(subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))

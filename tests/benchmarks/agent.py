@@ -88,6 +88,7 @@ def side_by_side(seconds, gpus, peers):
         threading.Thread(target=sink.serve_forever, daemon=True).start()
         stack.callback(sink.shutdown)
         env = os.environ | nvml.env | {"GPUDIBS_URL": f"http://127.0.0.1:{sink.server_port}", "GPUDIBS_TOKEN": "any"}
+        env["GPUDIBS_SOCKET"] = str(folder / "agent.sock")
         commands, port = {"gpudibs-agent": [sys.executable, "-m", "gpudibs_agent"]}, free_port()
         if peers:
             exporter = [peers / "bin/nvitop-exporter", "--interval=1", "--hostname=node", "--bind=127.0.0.1"]

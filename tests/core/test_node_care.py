@@ -63,7 +63,7 @@ def test_a_passing_trouble_is_no_news_and_one_that_returns_much_later_is(lab):
         report(lab, doubts=("Names are slow.",))
         lab.wait(lasts)
         report(lab)
-        lab.wait("2h")
+        lab.wait("31d")
     lab.admin.reads("node_trouble"), lab.admin.reads("node_trouble")
 
 
