@@ -118,11 +118,10 @@ class RunRow(SQLModel, table=True):
     status: int | None
 
 
-class DriveAlertRow(SQLModel, table=True):
-    __tablename__ = "drive_alerts"
-    drive: str = Field(primary_key=True)
-    admins_told: bool
-    asked: Any = Field(sa_type=JSON)
+class DriveMarkRow(SQLModel, table=True):
+    __tablename__ = "drive_marks"
+    about: str = Field(primary_key=True)
+    told_at: datetime
 
 
 class EpisodeRow(SQLModel, table=True):

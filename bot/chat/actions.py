@@ -184,7 +184,9 @@ def disk(call: Call) -> Answer:
         {"node": None if d.shared else node.name, "path": d.path, "used_mib": d.used_mib, "free_mib": d.free_mib}
         for node, d in seen
     ]
-    return Answer("disk", nodes.disk(call.voice, seen, call.ask.person), {"drives": rows})
+    own = call.turn.state.accounts_of(call.ask.person)
+    names_their_home = any(account in own for _, drive in seen for account, _ in drive.homes)
+    return Answer("disk", nodes.disk(call.voice, seen, call.ask.person), {"drives": rows}, private=names_their_home)
 
 
 def link(call: Call) -> Answer:

@@ -59,7 +59,7 @@ def poll(run_id: str, turn: Turn, ask: Ask) -> Answer:
 
 def finish(run_id: str, status: int | None, turn: Turn, ask: Ask) -> Answer:
     ended = runs.finish(turn, runs.find(turn, run_id, ask.person, _node(turn, ask).name), status)
-    return Answer("finished", shell.let_go(ended))
+    return Answer("finished", shell.let_go(_voice(turn), ended))
 
 
 def _node(turn: Turn, ask: Ask) -> Node:

@@ -9,7 +9,7 @@ from bot.core.model import Node
 from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
-from bot.core.usage import Use, allowance, idle_on, kept_for_runs, uses_of, uses_on
+from bot.core.usage import Use, idle_on, kept_for_runs, uses_of, uses_on
 
 ADOPT_FOR = 6 * HOUR
 
@@ -71,17 +71,6 @@ def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None
     earliest = min([turn.notice_ends, *(reservation.placed.end for reservation in turn.state.active_on(node.name))])
     slot = first_fit(turn, node, _long_job(turn, 1), earliest, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
     return slot.start if slot else None
-
-
-def headroom(turn: Turn, holder: str, node: str) -> int:
-    """How many more GPUs this holder can take on the node without passing their limit."""
-    scope = turn.policy.limit_scope
-    held = sum(
-        len(uses_of(turn, holder, other))
-        for other in turn.state.nodes_held_by(holder)
-        if other.known and scope(other.name) == scope(node)
-    )
-    return max(0, allowance(turn, holder, node) - held)
 
 
 def _long_job(turn: Turn, gpus: int) -> Need:

@@ -11,7 +11,7 @@ from bot.core.clock import FOREVER, floor_minute
 from bot.core.model import Node
 from bot.core.reservation import Reservation, Slot
 from bot.core.state import Turn
-from bot.core.usage import uses_on
+from bot.core.usage import takers_of
 
 NOBODY = ""
 
@@ -45,7 +45,7 @@ class UnreservedUse:
     """Today's unreserved use of a node by others than `asker`, who adopts their own jobs."""
 
     def __init__(self, turn: Turn, node: Node, asker: str) -> None:
-        uses = uses_on(turn, node) if node.known else []
+        uses = takers_of(turn, node) if node.known else []
         counted_as_reserved = {use.gpu for use in uses if use.covered}
         self._held = Counter(use.holder for use in uses)
         self.gpus_by_holder: dict[str | None, list[int]] = defaultdict(list)
@@ -86,7 +86,8 @@ def crowded_spans(
     takes_spare = need.length <= turn.policy.short_job or (need.approved and room == 0)
     long_room = room if takes_spare else room - turn.spare_on(node)
     own_room = own_limit(turn, need) - need.gpus
-    jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and node.holdings else None
+    is_in_use = node.holdings or turn.state.runs.tagged(node.name)
+    jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and is_in_use else None
 
     steps = _steps(turn, node, need, since, until)
     steps += (jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)

@@ -1,11 +1,10 @@
 """Space on the nodes' drives, and who hears when one fills up."""
 
 import math
-from dataclasses import replace
 from datetime import datetime
 
 from bot.core.clock import DAY, FOREVER
-from bot.core.model import Drive, DriveAlert, Node
+from bot.core.model import Drive, DriveMark, Node
 from bot.core.notices import DriveNotice
 from bot.core.reading import Reading
 from bot.core.state import Turn
@@ -33,33 +32,30 @@ def drive_key(node: Node, drive: Drive) -> str:
 
 def check(turn: Turn, node: Node) -> datetime:
     """Says when someone is next due to be asked."""
-    due = FOREVER
+    marks, due = turn.state.drive_marks, FOREVER
     for drive in node.drives:
-        stored = turn.state.drive_alerts.get(drive_key(node, drive))
-        alert = stored or DriveAlert(drive_key(node, drive))
-        if drive.percent > FULL_ABOVE and not alert.admins_told:
-            alert = replace(alert, admins_told=True)
+        key = drive_key(node, drive)
+        if drive.percent > FULL_ABOVE and not marks.get(key):
+            marks.put(DriveMark(key, turn.now))
             turn.notices.append(DriveNotice("drive_full", turn.admins, node, drive))
         if drive.percent <= FILLING_ABOVE:
-            alert = replace(alert, admins_told=False)
+            marks.remove(key)
         elif not turn.state.lab.paused:
-            alert, next_ask = _ask_the_largest(turn, node, drive, alert)
-            due = min(due, next_ask)
-        if stored or alert != DriveAlert(alert.drive):
-            turn.state.drive_alerts.put(alert)
+            large = (account for account, mib in drive.homes[:MOST_ASKED] if mib >= LEAST_SHARE * drive.used_mib)
+            due = min([due, *(_ask(turn, node, drive, name) for name in large if name not in turn.policy.ignore_users)])
     return due
 
 
-def _ask_the_largest(turn: Turn, node: Node, drive: Drive, alert: DriveAlert) -> tuple[DriveAlert, datetime]:
-    asked, due = {account: at for account, at in alert.asked if turn.now < at + ASK_EVERY}, FOREVER
-    for account, mib in drive.homes[:MOST_ASKED]:
-        if mib < LEAST_SHARE * drive.used_mib or account in turn.policy.ignore_users:
-            continue
-        if account not in asked and turn.policy.after_waking(turn.now) == turn.now:
-            asked[account] = turn.now
-            turn.notices.append(DriveNotice("large_home", (turn.state.holder_of(account),), node, drive, account))
-        due = min(due, turn.policy.after_waking(asked[account] + ASK_EVERY if account in asked else turn.now))
-    return replace(alert, asked=tuple(asked.items())), due
+def _ask(turn: Turn, node: Node, drive: Drive, account: str) -> datetime:
+    """At most weekly for a person, whichever drive and account it is about."""
+    holder = turn.state.holder_of(account)
+    mark = turn.state.drive_marks.get(f"home of {holder}")
+    due = turn.policy.after_waking(max(turn.now, mark.told_at + ASK_EVERY) if mark else turn.now)
+    if due > turn.now:
+        return due
+    turn.state.drive_marks.put(DriveMark(f"home of {holder}", turn.now))
+    turn.notices.append(DriveNotice("large_home", (holder,), node, drive, account))
+    return turn.now + ASK_EVERY
 
 
 def _gist(drive: Drive) -> object:

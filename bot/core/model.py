@@ -164,16 +164,15 @@ class Drive:
 
 
 @dataclass(frozen=True, slots=True)
-class DriveAlert(Record):
-    """Who has heard that a drive is filling up."""
+class DriveMark(Record):
+    """When the admins were told of a full drive, or a person of their large home."""
 
-    drive: str
-    admins_told: bool = False
-    asked: tuple[tuple[str, datetime], ...] = ()  # accounts, and when each was last asked to move files
+    about: str
+    told_at: datetime
 
     @property
     def key(self) -> str:
-        return self.drive
+        return self.about
 
 
 @dataclass(frozen=True, slots=True)

@@ -177,5 +177,7 @@ class WhichAccount(Refusal):
 
 @dataclass
 class CannotRun(Refusal):
-    why: Literal["no length", "unknown run", "reservation gone", "node unknown", "none available", "at the limit"]
+    why: Literal[
+        "no length", "own jobs", "unknown run", "reservation gone", "node unknown", "none available", "at the limit"
+    ]
     reservation: str = ""

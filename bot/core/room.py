@@ -8,7 +8,7 @@ from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Node
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
-from bot.core.usage import Use, booked_by_runs, idle_on, kept_for_runs, uses_on
+from bot.core.usage import Use, booked_by_runs, headroom, idle_on, kept_for_runs, takers_of, uses_on
 
 ASK_AHEAD = 30 * MINUTE
 
@@ -24,7 +24,10 @@ def pick_gpus(turn: Turn, node: Node) -> None:
     picks: dict[int, list[int]] = {}
     for reservation in active:
         given = [i for i in node.healthy if i in kept and kept[i].reservation == reservation.key][: reservation.gpus]
-        own = [use for use in uses if use.holder == reservation.owner and reservation.key not in for_runs]
+        # One booked for a job adopts no other, unless that job must wait for the others to end in any case.
+        run = for_runs.get(reservation.key)
+        adopts = run is None or (run.began_at is None and headroom(turn, run.person, node.name) < run.gpus)
+        own = [use for use in uses if use.holder == reservation.owner and adopts]
         own = own[: reservation.gpus - len(given)]
         uses = [use for use in uses if use not in own]
         picks[reservation.number] = given + [use.gpu for use in own]
@@ -132,8 +135,8 @@ def _in_the_way(
     lacking: Counter[str | None] = Counter()
     for reservation in running:
         lacking[reservation.owner] += reservation.gpus
-    uses, adopted = uses_on(turn, node), set()
-    for use in uses:
+    uses, adopted = takers_of(turn, node), set()
+    for use in sorted(uses, key=lambda use: not use.covered):
         if lacking[use.holder] > 0:
             lacking[use.holder] -= 1
             adopted.add(use.gpu)

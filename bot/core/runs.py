@@ -1,12 +1,11 @@
 """Jobs started with `dibs run`: finding each a reservation, and GPUs that no other job is given."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.core import booking, changes, planner
-from bot.core.availability import availability, headroom
+from bot.core.availability import availability
 from bot.core.capacity import Need
 from bot.core.clock import DAY, FOREVER, MINUTE
 from bot.core.model import Node
@@ -14,25 +13,30 @@ from bot.core.notices import RunNotice
 from bot.core.refusals import CannotRun
 from bot.core.reservation import Request, Reservation, Run, Status
 from bot.core.state import Turn
-from bot.core.usage import booked_by_runs, idle_on, kept_for_runs, uses_of
+from bot.core.usage import booked_by_runs, headroom, idle_on, kept_for_runs, uses_of
 
 LAPSES_AFTER = 5 * MINUTE
 FORGOTTEN_AFTER = 30 * DAY
 # The agent needs a moment to see that a job's process has gone.
 LINGERS_FOR = timedelta(seconds=15)
 
-Wait = Literal["approval", "start", "node", "gpus", "own jobs", "limit"]
+Wait = Literal["approval", "start", "node", "gpus", "own jobs"]
 
 
 def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: str) -> Run:
     """`run` says who wants how many GPUs where. This gives it a reservation."""
     if turn.state.runs.get(run.id):
         return find(turn, run.id, run.person, run.node)
-    usable = [r for r in _usable(turn, run, may_queue=length is None) if r.status is Status.ACTIVE or not at_once]
+    usable = [r for r in _own_here(turn, run) if r.status is Status.ACTIVE or not at_once]
+    with_room = [reservation for reservation in usable if _room_in(turn, reservation) >= run.gpus]
+    usable = with_room if with_room or length else usable  # with no length to book, it queues
     own = min(usable, key=lambda r: (max(r.placed.start, turn.now), _falls_short(turn, r, length)), default=None)
     request = Request(run.gpus, length, run.node, at_once=at_once, note=note) if length else None
     if request and (own is None or _is_outdone(turn, own, request)):
         own, run = booking.reserve(turn, run.person, request), replace(run, booked_it=True)
+        # GPUs would be held idle for as long as those jobs last, which nobody knows.
+        if own.slot and own.slot.start <= turn.now and _behind_own_jobs(turn, run, own, _just_left(turn, run)):
+            raise CannotRun("own jobs")
     if own is None:
         raise CannotRun("no length")
     return turn.state.runs.put(replace(run, reservation=own.key))
@@ -57,26 +61,36 @@ def find(turn: Turn, run_id: str, person: str, node: str) -> Run:
 
 
 def heard_from(turn: Turn, run: Run) -> Run:
-    reservation = turn.state.reservations.get(run.reservation)
-    is_gone = reservation is None or (
-        reservation.slot and (reservation.slot.node != run.node or reservation.gpus < run.gpus)
-    )
-    if run.began_at is None and (run.ended_at or is_gone):
+    if run.began_at is None and (run.ended_at or not _serves(turn, run)):
         raise CannotRun("reservation gone", run.reservation)
+    if run.lapsed:
+        kept = kept_for_runs(turn, turn.state.nodes[run.node])
+        run = replace(run, lapsed=False, indices=tuple(i for i in run.indices if kept.get(i, run) == run))
     is_news = run.heard_at is not None and turn.now >= run.heard_at + MINUTE  # not every poll is worth a commit
-    return turn.state.runs.put(replace(run, heard_at=turn.now)) if is_news else run
+    return turn.state.runs.put(replace(run, heard_at=turn.now) if is_news else run)
 
 
 def finish(turn: Turn, run: Run, status: int | None) -> Run:
+    """A reservation that someone has changed so that the job could not start is theirs now, and stays."""
     if run.ended_at:
         return run
-    run = turn.state.runs.put(replace(run, ended_at=turn.now, status=status))
-    released = run.booked_it and turn.state.reservations.get(run.reservation) is not None
+    was_served, is_live = _serves(turn, run), turn.state.reservations.get(run.reservation) is not None
+    run = turn.state.runs.put(replace(run, ended_at=turn.now, status=status if run.began_at else None))
+    released = run.booked_it and is_live and (was_served or run.began_at is not None)
     if released:
         changes.close(turn, "release", run.person, run.reservation)
-    if status is not None and run.began_at:
+    if run.status is not None or not (run.began_at or was_served):
         turn.notices.append(RunNotice("finished", (run.person,), run, released))
     return run
+
+
+def _serves(turn: Turn, run: Run) -> bool:
+    reservation = turn.state.reservations.get(run.reservation)
+    return (
+        reservation is not None
+        and reservation.gpus >= run.gpus
+        and (reservation.slot or reservation.request).node == run.node
+    )
 
 
 def follow(turn: Turn, node: Node) -> datetime:
@@ -102,16 +116,29 @@ def waits_for(turn: Turn, run: Run, reservation: Reservation) -> Wait | None:
         return "start" if reservation.slot else "approval"
     if not node.known:
         return "node"
+    if _behind_own_jobs(turn, run, reservation, set()):
+        return "own jobs"
     if len(_free_in(turn, reservation)) < run.gpus:
         return "gpus" if reservation.is_short else "own jobs"
+    return None
+
+
+def _behind_own_jobs(turn: Turn, run: Run, reservation: Reservation, leaving: set[int]) -> bool:
+    """Whether, on top of its owner's other jobs, it would pass their limit or take the spare."""
+    node = turn.state.nodes[run.node]
     idle, kept = set(idle_on(node)), kept_for_runs(turn, node)
+    held = {use.gpu for use in uses_of(turn, run.person, node)}
     not_yet_held = sum(kept[index].person == run.person for index in idle.intersection(kept))
-    if headroom(turn, run.person, node.name) - not_yet_held < run.gpus:
-        return "limit"
-    # A booking takes its owner's running jobs to be the ones that it is for, but this one comes on top of them.
-    on_top = run.booked_it and any(use.gpu not in kept for use in uses_of(turn, run.person, node))
-    is_long = reservation.placed.length > turn.policy.short_job
-    return "own jobs" if on_top and is_long and len(idle.difference(kept)) - run.gpus < turn.spare_on(node) else None
+    if headroom(turn, run.person, node.name) + len(held & leaving) - not_yet_held < run.gpus:
+        return True
+    # A booking takes its owner's running jobs to be the ones that it is for, so its fit left them out.
+    spare = turn.spare_on(node) if reservation.placed.length > turn.policy.short_job else 0
+    on_top = run.booked_it and bool(held.difference(kept, leaving))
+    return on_top and len((idle | leaving).difference(kept)) - run.gpus < spare
+
+
+def _just_left(turn: Turn, run: Run) -> set[int]:
+    return {index for other in turn.state.runs_on(run.node) if other.ended_at for index in other.indices}
 
 
 def for_a_shell(turn: Turn, person: str, node: Node, gpus: int | None) -> tuple[list[int], bool]:
@@ -131,16 +158,19 @@ def for_a_shell(turn: Turn, person: str, node: Node, gpus: int | None) -> tuple[
     return sorted(reserved + free.unpromised[:lacking]), False
 
 
-def _usable(turn: Turn, run: Run, *, may_queue: bool) -> Iterator[Reservation]:
-    """The person's reservations here that have room for it or, if it may queue, will have."""
-    node, runs = turn.state.nodes[run.node], turn.state.runs_on(run.node)
-    of_runs = {index for other in runs if not other.lapsed for index in other.indices}
-    busy = {use.gpu for use in uses_of(turn, run.person, node)} - of_runs
-    for reservation in turn.state.reservations_of(run.person):
-        if reservation.slot and reservation.slot.node == run.node and not _is_for_a_run(turn, reservation):
-            taken = sum(other.gpus for other in runs if other.reservation == reservation.key and other.is_under_way)
-            if reservation.gpus - (0 if may_queue else taken + len(busy.intersection(reservation.indices))) >= run.gpus:
-                yield reservation
+def _own_here(turn: Turn, run: Run) -> list[Reservation]:
+    own = (r for r in turn.state.reservations_of(run.person) if r.slot and r.slot.node == run.node)
+    return [r for r in own if r.gpus >= run.gpus and not _is_for_a_run(turn, r)]
+
+
+def _room_in(turn: Turn, reservation: Reservation) -> int:
+    """How many of its GPUs neither a job from `dibs run` nor any other of its owner's has."""
+    node, runs = turn.state.nodes[reservation.placed.node], turn.state.runs_on(reservation.placed.node)
+    of_runs = {index for run in runs if not run.lapsed for index in run.indices}
+    busy = {use.gpu for use in uses_of(turn, reservation.owner, node)}.intersection(reservation.indices) - of_runs
+    return (
+        reservation.gpus - len(busy) - sum(r.gpus for r in runs if r.reservation == reservation.key and r.is_under_way)
+    )
 
 
 def _is_for_a_run(turn: Turn, reservation: Reservation) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.model import UNLINKED, DriveAlert, Episode, Lab, Link, LinkCode, Node, Pairing, Person, Visit, Watch
+from bot.core.model import UNLINKED, DriveMark, Episode, Lab, Link, LinkCode, Node, Pairing, Person, Visit, Watch
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
 from bot.core.reservation import Claim, Claimant, Reservation, Run, Status
@@ -34,7 +34,7 @@ class State(Tables):
     claimants: Table[Claimant]
     watches: Table[Watch]
     runs: Table[Run]
-    drive_alerts: Table[DriveAlert]
+    drive_marks: Table[DriveMark]
     episodes: Table[Episode]
 
     @property

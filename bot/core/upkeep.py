@@ -29,6 +29,8 @@ def check(turn: Turn, node: Node) -> datetime:
         return FOREVER
     uses, at_work = uses_on(turn, node), working(turn, node)
     holders, due = {use.holder for use in uses}, FOREVER
+    # A job may prepare on the CPU for a long time.
+    holders.update(run.person for run in turn.state.runs_on(node.name) if run.began_at and run.is_under_way)
     for reservation in active:
         owner, upkeep = reservation.owner, reservation.upkeep
         # Otherwise it may be in use unseen, or it may not be the owner's doing that it is not.

@@ -28,9 +28,13 @@ class Use:
 
 def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     """Oldest first. For a node that is not `known`, this is the last that was seen."""
+    active = {reservation.key: reservation for reservation in turn.state.active_on(node.name)}
     cover: Counter[str | None] = Counter()
-    for reservation in turn.state.active_on(node.name):
+    for reservation in active.values():
         cover[reservation.owner] += reservation.gpus
+    # A job started with `dibs run` is covered on its own GPUs, however old its owner's other jobs are.
+    given = {(i, run.person) for i, run in kept_for_runs(turn, node).items() if run.reservation in active}
+    cover.subtract(person for _, person in given)
     uses: dict[tuple[int, str | None], Use] = {}
     for held in node.holdings:
         holder = turn.state.holder_of(held.account) if held.account else None
@@ -40,11 +44,22 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
             idle_since = first.idle_since and held.idle_since and max(first.idle_since, held.idle_since)
             uses[held.gpu, holder] = replace(first, idle_since=idle_since)
         else:
+            is_given = (held.gpu, holder) in given
+            covered = is_given or cover[holder] > 0
             uses[held.gpu, holder] = Use(
-                held.gpu, holder, held.account, held.since, held.idle_since, cover[holder] > 0, held.maybe_older
+                held.gpu, holder, held.account, held.since, held.idle_since, covered, held.maybe_older
             )
-            cover[holder] -= 1
+            cover[holder] -= not is_given
     return list(uses.values())
+
+
+def takers_of(turn: Turn, node: Node) -> list[Use]:
+    """Its uses, and the GPUs that a job which has outlived its reservation keeps while it is off them."""
+    uses = uses_on(turn, node)
+    for index, run in kept_for_runs(turn, node).items():
+        if not turn.state.reservations.get(run.reservation) and index in idle_on(node):
+            uses.append(Use(index, run.person, None, run.began_at or turn.now, None, covered=False, maybe_older=False))
+    return sorted(uses, key=lambda use: use.since)
 
 
 def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
@@ -58,11 +73,15 @@ def idle_on(node: Node) -> list[int]:
 
 def kept_for_runs(turn: Turn, node: Node) -> dict[int, Run]:
     """The GPUs that jobs started with `dibs run` have been given, whether or not they have touched them yet."""
-    return {index: run for run in turn.state.runs.tagged(node.name) if run.is_under_way for index in run.indices}
+    runs = (run for run in turn.state.runs.tagged(node.name) if run.ended_at is None)
+    keeping = (
+        run for run in runs if not run.lapsed or (run.booked_it and turn.state.reservations.get(run.reservation))
+    )
+    return {index: run for run in keeping for index in run.indices}
 
 
-def booked_by_runs(turn: Turn, node: str) -> set[str]:
-    return {run.reservation for run in turn.state.runs.tagged(node) if run.booked_it and run.is_under_way}
+def booked_by_runs(turn: Turn, node: str) -> dict[str, Run]:
+    return {run.reservation: run for run in turn.state.runs.tagged(node) if run.booked_it and run.ended_at is None}
 
 
 def allowance(turn: Turn, holder: str, node: str | None) -> int:
@@ -77,6 +96,17 @@ def reserved_now(turn: Turn, holder: str, node: str | None) -> int:
         for reservation in turn.state.reservations_of(holder)
         if reservation.status is Status.ACTIVE and scope(reservation.placed.node) == scope(node)
     )
+
+
+def headroom(turn: Turn, holder: str, node: str) -> int:
+    """How many more GPUs this holder can take on the node without passing their limit."""
+    scope = turn.policy.limit_scope
+    held = sum(
+        len(uses_of(turn, holder, other))
+        for other in turn.state.nodes_held_by(holder)
+        if other.known and scope(other.name) == scope(node)
+    )
+    return max(0, allowance(turn, holder, node) - held)
 
 
 def last_node_of(turn: Turn, holder: str) -> str | None:

@@ -1,5 +1,6 @@
 """A call from `dibs`. A node's token speaks only for linked accounts, and never for an admin."""
 
+from dataclasses import replace
 from functools import partial
 
 from bot.chat import shell
@@ -34,5 +35,5 @@ async def answer_call(engine: Engine, node: str, call: Call) -> Answer:
         case "run" if not engine.state.runs.get(call.run):
             begun = await do(partial(shell.run, call.run, call.gpus, call.at_once, call.note), is_limited=True)
             if begun.kind == "refused":
-                return begun
+                return replace(begun, view=replace(begun.view, buttons=()))  # they would book, but run nothing
     return await do(partial(shell.poll, call.run))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from bot.core.model import DriveAlert, Episode, Lab, Node, Pairing, Person, Visit, Watch
+from bot.core.model import DriveMark, Episode, Lab, Node, Pairing, Person, Visit, Watch
 from bot.core.reservation import Claimant, Reservation, Run, Slot
 from bot.core.state import State
 from bot.core.table import Record, Table
@@ -29,7 +29,7 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "claimants": (Claimant, tables.ClaimantRow),
     "watches": (Watch, tables.WatchRow),
     "runs": (Run, tables.RunRow),
-    "drive_alerts": (DriveAlert, tables.DriveAlertRow),
+    "drive_marks": (DriveMark, tables.DriveMarkRow),
     "episodes": (Episode, tables.EpisodeRow),
     "messages": (Message, tables.MessageRow),
     "marks": (Mark, tables.MarkRow),

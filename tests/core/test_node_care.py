@@ -97,6 +97,7 @@ def test_disk_shows_a_shared_drive_once_and_only_ones_own_home(lab):
         "/home: 50% full, with 500 GiB free · your home 120 GiB",
         "/data on olvi-1: 10% full, with 900 GiB free",
     ]
+    lab.alice.reads("disk")  # since it was asked aloud
 
 
 def test_admins_hear_once_when_a_drive_passes_ninety_percent(lab):
@@ -124,6 +125,13 @@ def test_the_largest_homes_are_asked_weekly_by_day_while_the_drive_is_filling(ma
     for node in ("olvi-1", "olvi-2"):
         report(lab, node, drives=(home(80, **homes),))
     lab.wait("30d")
+
+
+def test_a_person_is_asked_once_a_week_in_all_and_never_sent_to_a_full_drive(lab):
+    full = replace(home(88, alice=400), shared=False)
+    for node in ("olvi-1", "olvi-2"):
+        report(lab, node, drives=(full, replace(full, path="/data")))
+    assert "Could you delete" in lab.alice.reads("large_home").text
 
 
 def test_a_drive_that_barely_changes_touches_no_table(lab):

@@ -64,15 +64,63 @@ def test_a_job_does_not_land_on_its_owners_other_jobs(lab):
     assert Job(lab.alice, 2, "1h").gpus == [2, 3]
 
 
-@pytest.mark.parametrize(("own", "others", "cause"), [(range(3), [], "your limit"), ([0, 1], range(2, 6), "make room")])
-def test_a_job_waits_rather_than_break_a_rule(lab, own, others, cause):
-    running = lab.alice.runs("olvi-1", own)
-    if others:
-        lab.bob.runs("olvi-1", others)
+@pytest.mark.parametrize(("own", "others"), [(range(3), [7]), ([0, 1], range(2, 6))], ids=["the limit", "the spare"])
+def test_a_job_is_refused_rather_than_break_a_rule(lab, own, others):
+    lab.alice.runs("olvi-1", own), lab.bob.runs("olvi-1", others)
     job = Job(lab.alice, 2, "1h")
-    assert (job.first.kind, cause in job.first.text) == ("waiting", True)
-    lab.stop(running)
-    assert len(job.gpus) == 2
+    assert (job.first.kind, "your running jobs" in job.first.text, lab.reservations()) == ("refused", True, {})
+
+
+def test_one_job_can_follow_another_before_its_process_is_seen_to_have_gone(lab):
+    first = Job(lab.alice, 4, "1h")
+    process = lab.alice.runs("olvi-1", first.gpus)
+    first.finish(0)
+    second = Job(lab.alice, 4, "1h")
+    assert second.first.kind == "waiting"
+    lab.stop(process)
+    assert len(second.gpus) == 4
+    lab.alice.reads("finished")
+
+
+def test_a_job_queued_behind_one_that_overruns_holds_nothing_idle_and_says_if_it_never_ran(lab):
+    first, second = Job(lab.alice, 4, "1h"), Job(lab.alice, 4, "1h")
+    lab.alice.runs("olvi-1", first.gpus)
+    second.waits(80)
+    assert (second.poll().kind, lab.free("olvi-1")) == ("waiting", ([4, 5, 6, 7], 3))
+    second.waits(40)
+    assert (second.poll().kind, second.finish(None).kind) == ("refused", "finished")
+    assert "never started" in lab.alice.reads("finished").text
+
+
+def test_a_jobs_reservation_covers_that_job_and_not_its_owners_older_ones(lab):
+    lab.alice.runs("olvi-1", [0, 1])
+    lab.wait("1h")
+    lab.bob.runs("olvi-1", [2, 3])
+    lab.wait("5m")
+    lab.alice.runs("olvi-1", Job(lab.alice, 2, "8h", at_once=True).gpus)
+    assert "alice: GPUs 0, 1 for 1h" in lab.carol.says("/free olvi-1").text
+    lab.carol.says("/reserve 3 gpus 2h olvi-1 at 3pm")
+    assert "GPUs 2, 3" in lab.bob.reads("heads_up").text
+
+
+def test_a_job_that_is_off_its_gpus_keeps_them_and_is_named_once_it_overruns(lab):
+    job = Job(lab.alice, 4, "1h")
+    lab.bob.says("/reserve 4 gpus 1h olvi-1 at 10am"), lab.carol.says("/reserve 3 gpus 1h olvi-1 at 10am")
+    job.waits(64)
+    assert "In the way: alice" in lab.carol.reads("blocked").text
+    lab.alice.reads("make_room", at="10:00"), lab.bob.reads("starting")
+
+
+def test_a_job_that_was_silent_for_a_while_still_has_its_gpus_to_itself(lab):
+    first = Job(lab.alice, 2, "3h", at_once=True)
+    lab.wait("6m")
+    assert (Job(lab.alice, 2, "1h").gpus, first.gpus) == ([2, 3], [0, 1])
+
+
+def test_a_job_takes_the_reservation_that_has_room(lab):
+    lab.alice.says("/reserve 2 gpus 2h olvi-1"), lab.alice.says("/reserve 2 gpus 2h olvi-1")
+    assert [Job(lab.alice, 2).gpus for _ in range(2)] == [[0, 1], [2, 3]]
+    lab.ignore_unread()
 
 
 def test_jobs_share_and_queue_on_their_owners_reservation_which_outlives_them(lab):
@@ -129,11 +177,15 @@ def test_a_job_past_the_limit_waits_for_an_admin(lab):
     lab.alice.reads("decided")
 
 
-@pytest.mark.parametrize("change", ["/cancel", "/move olvi-2", "/resize 1"])
-def test_a_waiting_job_hears_that_its_reservation_has_gone(lab, change):
+@pytest.mark.parametrize(
+    ("change", "left"), [("/cancel", "cancelled"), ("/move olvi-2", "scheduled"), ("/resize 1", "scheduled")]
+)
+def test_a_waiting_job_gives_up_if_its_reservation_is_changed_and_leaves_it_be(lab, change, left):
     job = Job(lab.alice, 4, "6h")
     lab.alice.says(change)
     assert job.poll().kind == "refused"
+    job.finish(None)
+    assert ("never started" in lab.alice.reads("finished").text, lab.status("R1")) == (True, left)
 
 
 @pytest.mark.parametrize("how", ["given up", "killed"])

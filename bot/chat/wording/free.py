@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from bot.chat.views import Block, Button, Fact, GpuState, GpuStrip, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus, named_gpus, paste_line
-from bot.core.availability import Availability, available_until, headroom, next_opening
+from bot.core.availability import Availability, available_until, next_opening
 from bot.core.model import Node
-from bot.core.usage import Use
+from bot.core.usage import Use, headroom
 
 MOST_NODES = 4
 
@@ -100,6 +100,8 @@ def _lasts(voice: Voice, free: Availability) -> str:
 
 def _invitation(voice: Voice, free: Availability, asker: str) -> list[Block]:
     node = free.node
+    if voice.turn.typed_on not in (None, node.name):  # the line would be pasted on the wrong node
+        return []
     own = (reservation for reservation in voice.turn.state.active_on(node.name) if reservation.owner == asker)
     if reserved := [index for reservation in own for index in reservation.indices if index in free.promised]:
         return [Line(f"To use your reserved {named_gpus(reserved)}:", "quiet"), paste_line(node, reserved)]

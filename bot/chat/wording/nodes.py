@@ -4,7 +4,7 @@ import shlex
 
 from bot.chat.views import Fact, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, named_gpus
-from bot.core.drives import MOST_ASKED, drive_key
+from bot.core.drives import FILLING_ABOVE, MOST_ASKED, drive_key
 from bot.core.model import Drive, Node, Trouble
 
 _FIND_THEM = Line("fuser -v /dev/nvidia*", "code")
@@ -91,9 +91,13 @@ def drive_full(voice: Voice, node: Node, drive: Drive) -> View:
 
 
 def large_home(node: Node, drive: Drive, account: str) -> View:
-    others = (other for other in node.drives if not other.shared and other.path != drive.path)
-    large = max(others, key=lambda other: other.free_mib, default=None)
-    path = large.path if large else "/data"
+    title = f"{_name(node, drive)} is {drive.percent:.0f}% full, and your home is among the largest"
+    held = f"At the last scan it held {size(dict(drive.homes)[account])}."
+    local = [other for other in node.drives if not other.shared and other.path != drive.path]
+    roomy = max((other for other in local if other.percent <= FILLING_ABOVE), key=lambda d: d.free_mib, default=None)
+    path = roomy.path if roomy else "/data"
+    if not roomy and any(other.path == path for other in node.drives):
+        return view(title, f"{held} Could you delete what you no longer need? I ask once a week at most.")
     own = f'{shlex.quote(path.rstrip("/"))}/"$USER"'
     commands = [
         f"mkdir -p {own}",
@@ -102,9 +106,8 @@ def large_home(node: Node, drive: Drive, account: str) -> View:
         f"export HF_HOME={own}/huggingface",
     ]
     return view(
-        f"{_name(node, drive)} is {drive.percent:.0f}% full, and your home is among the largest",
-        f"At the last scan it held {size(dict(drive.homes)[account])}. Could you move projects to {path}? "
-        "The Hugging Face cache is often the largest part:",
+        title,
+        f"{held} Could you move projects to {path}? The Hugging Face cache is often the largest part:",
         Line("\n".join(commands), "code"),
         Line(f"Add the last line to your profile. Each node has its own {path}. I ask once a week at most.", "quiet"),
     )

@@ -12,6 +12,7 @@ from bot.core.model import Node
 from bot.core.placing import as_it_would_move, need_of
 from bot.core.reservation import Reservation, Status
 from bot.core.room import booked_over, wanted_back
+from bot.core.usage import booked_by_runs
 
 _SHORTEST_WORTH_ADOPTING = 15 * MINUTE
 
@@ -93,7 +94,8 @@ def blocked(voice: Voice, reservation: Reservation, reader: str) -> View:
     node, request = turn.state.nodes[reservation.placed.node], as_it_would_move(turn, reservation)
     need, names = need_of(turn, reservation, request), [voice.name(holder) for holder in reservation.room.in_the_way]
     latest = planner.latest_start(turn, request.deadline, need.length)
-    elsewhere = planner.elsewhere(turn.for_offers(), need, node.name, turn.now, latest)
+    is_for_a_job = key in booked_by_runs(turn, node.name)  # which is waiting here, for just this many
+    elsewhere = None if is_for_a_job else planner.elsewhere(turn.for_offers(), need, node.name, turn.now, latest)
     if not node.known:
         cause = f"{node.name} is not reporting, so I can't tell which GPUs are free."
     else:
@@ -114,7 +116,9 @@ def blocked(voice: Voice, reservation: Reservation, reader: str) -> View:
         Button(f"Move to {slot_title(voice, elsewhere)}", f"/move {key} {voice.typed_slot(elsewhere)}")
         if elsewhere
         else None,
-        Button(f"Start with {gpus(len(there))}", f"/resize {key} {len(there)}") if there and node.known else None,
+        Button(f"Start with {gpus(len(there))}", f"/resize {key} {len(there)}")
+        if there and node.known and not is_for_a_job
+        else None,
         give_up_button(reservation),
         tone="warning",
     )

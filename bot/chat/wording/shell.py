@@ -5,7 +5,7 @@ from signal import Signals
 from bot.chat.lengths import show_length
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording.free import headline
-from bot.chat.wording.summary import in_brief
+from bot.chat.wording.summary import give_up_button, in_brief
 from bot.chat.wording.voice import Voice, named_gpus
 from bot.core.availability import availability
 from bot.core.changes import could_start_now
@@ -21,13 +21,13 @@ _WAITS: dict[Wait, str] = {
     "start": "{key} starts {start}.",
     "node": "{key} has started, but I can't read this node's GPUs just now.",
     "gpus": "{key} has started, and is waiting for other jobs to make room.",
-    "own jobs": "{key} has started, and is waiting for your other jobs here to make room.",
-    "limit": "{key} has started, but your other jobs leave no room within your limit.",
+    "own jobs": "{key} has started, and is waiting for your other jobs to make room.",
 }
 _CANNOT = {
     "no length": "You have no reservation here for that many GPUs, so say how long to book: --for 6h",
+    "own jobs": "With your running jobs, this would pass your limit or take the spare. Nothing is booked.",
     "unknown run": "I have no record of that job.",
-    "reservation gone": "{key} no longer has room here for this job: it has ended, or was changed.",
+    "reservation gone": "This job cannot start: {key} has ended, or was cancelled, denied or changed.",
     "node unknown": "I can't read this node's GPUs just now.",
     "none available": "Not that many GPUs are available here.",
     "at the limit": "That would take you past your limit of GPUs.",
@@ -47,24 +47,29 @@ def ready(voice: Voice, run: Run) -> View:
     return view(f"Running on {named_gpus(run.indices)} under {run.reservation}, {until}.")
 
 
-def let_go(run: Run) -> View:
-    return view(f"{run.reservation} is {'released' if run.booked_it else 'still yours, if it has not ended'}.")
+def let_go(voice: Voice, run: Run) -> View:
+    return view(
+        f"{run.reservation} is {'still yours' if voice.turn.state.reservations.get(run.reservation) else 'over'}."
+    )
 
 
 def finished(voice: Voice, run: Run, released: bool) -> View:
-    assert run.status is not None and run.began_at and run.ended_at
+    kept = voice.turn.state.reservations.get(run.reservation)
+    release = give_up_button(kept) if kept else None
+    if not (run.began_at and run.ended_at) or run.status is None:
+        cause = f"{run.reservation} {'was changed, and is still yours' if kept else 'ended or was cancelled first'}."
+        return view(f"Your job on {run.node} never started", cause, release, tone="warning")
     names = {-number: number.name for number in Signals}
     if run.status < 0:
         outcome = f"was stopped by {names.get(run.status, f'signal {-run.status}')}"
     else:
         outcome = f"failed with status {run.status}" if run.status else "has finished"
-    kept = voice.turn.state.reservations.get(run.reservation)
     fate = "Released" if released else f"Still yours until {voice.at(kept.placed.end)}" if kept else "Over"
     return view(
         f"Your job on {run.node} {outcome}",
         Fact("Ran", f"{show_length(run.ended_at - run.began_at)} on {named_gpus(run.indices)}"),
         Fact(run.reservation, fate),
-        Button("Release", f"/release {run.reservation}") if kept else None,
+        release,
         tone="warning" if run.status else "good",
     )
 

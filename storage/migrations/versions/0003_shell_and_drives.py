@@ -33,8 +33,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Integer()),
     )
     op.create_table(
-        "drive_alerts",
-        sa.Column("drive", sa.String(), primary_key=True),
-        sa.Column("admins_told", sa.Boolean(), nullable=False),
-        sa.Column("asked", sa.JSON(), nullable=False),
+        "drive_marks",
+        sa.Column("about", sa.String(), primary_key=True),
+        sa.Column("told_at", sa.DateTime(timezone=True), nullable=False),
     )
