@@ -1,7 +1,6 @@
 """The agent as a process of its own."""
 
 import signal
-from functools import partial
 
 import pynvml
 import pytest
@@ -9,11 +8,6 @@ import pytest
 from tests.support.fake_nvml import human_process, idle_process
 
 TOKEN = "s3cret-token"
-
-
-@pytest.fixture
-def start_agent(start_agent, tmp_path):
-    return partial(start_agent, GPUDIBS_SOCKET=str(tmp_path / "agent.sock"))
 
 
 def users(report, gpu):

@@ -54,3 +54,24 @@ def test_revision_0002_opens_whole(tmp_path):
     assert (state.claimants["bob"].claimed_at, state.lab.up_at) == ((moment("09:00"),), moment("09:40"))
     assert [(watch.person, watch.gpus, watch.node) for watch in state.watches] == [("carol", 4, "olvi-2")]
     assert {"objection", "deadline_conflict", "dispute", "heads_up", "unused"} <= {m.kind for m in mail.messages}
+
+
+def test_revision_0003_opens_whole(tmp_path):
+    state, _, (reservation,) = opened("0003", tmp_path)
+
+    (run,), node = state.runs, state.nodes["olvi-2"]
+    assert (run.reservation, run.indices, run.booked_it, run.began_at) == (
+        reservation.key,
+        (0, 1),
+        True,
+        moment("09:00"),
+    )
+    assert [(pairing.account, pairing.person, pairing.linked) for pairing in state.pairings] == [
+        ("asmith", "alice", True)
+    ]
+    assert [(t.kind, t.account, t.told_at) for t in node.troubles] == [
+        ("doubt", None, moment("09:01")),
+        ("dead", "bob", None),
+    ]
+    assert (node.holdings[0].known_by, node.drives[0].homes, node.drives[0].percent) == ("sudo", (("bob", 400),), 93)
+    assert {mark.about for mark in state.drive_marks} == {"/home", "home of bob"}
