@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.model import Node
-from bot.core.reservation import Reservation, Slot
+from bot.core.reservation import Claim, Reservation, Slot
 from bot.core.state import Turn
 from bot.core.usage import takers_of
 
@@ -125,9 +125,9 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
         steps += (slot.start, owner, load, long_load, own), (slot.end, owner, -load, -long_load, -own)
     for reservation, claim in state.open_claims():
         if reservation.key not in need.lifted:
-            moves = [move for move in claim.moves if move.key not in need.lifted]
-            taken = [(reservation.owner, claim.slot), *((move.owner, move.new) for move in moves)]
-            steps += _held_for_a_claim(taken, [(move.owner, move.old) for move in moves], weights)
+            rest = Claim(claim.slot, tuple(move for move in claim.moves if move.key not in need.lifted))
+            freed = [(move.owner, move.old) for move in rest.moves]
+            steps += _held_for_a_claim(rest.bookings(reservation.owner), freed, weights)
     return steps
 
 

@@ -91,7 +91,7 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
             jobs = UnreservedUse(turn, node, need.owner).gpus_by_holder
             found.jobs += [(node.name, holder, len(gpus)) for holder, gpus in jobs.items()]
     for reservation, claim in state.open_claims():
-        places = [(reservation.owner, claim.slot), *((move.owner, move.new) for move in claim.moves)]
+        places = claim.bookings(reservation.owner)
         near = (slot for owner, slot in places if named in (None, slot.node) or owner == need.owner)
         if reservation.key not in need.lifted and any(slot.start < end and start < slot.end for slot in near):
             found.claims.append(reservation)

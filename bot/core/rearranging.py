@@ -53,7 +53,7 @@ def best_plan(
 def holds_good(turn: Turn, need: Need, claim: Claim) -> bool:
     """Whether the plan still fits. As with any booking, jobs that started since do not count against it."""
     need = replace(need, lifted=need.lifted | {move.key for move in claim.moves})
-    for owner, slot in (need.owner, claim.slot), *((move.owner, move.new) for move in claim.moves):
+    for owner, slot in claim.bookings(need.owner):
         need = replace(need, owner=owner, gpus=slot.gpus, length=slot.length)
         if any(crowded_spans(turn, turn.state.nodes[slot.node], need, slot.start, slot.end, turn.now)):
             return False
@@ -167,7 +167,7 @@ class _Search:
         def put_back(moves: tuple[Move, ...], waiting: list[Reservation]) -> None:
             if not waiting:
                 self._plans.append(Claim(slot, tuple(move for move in moves if move.delay)))
-            planned = ((need.owner, slot), *((move.owner, move.new) for move in moves))
+            planned = tuple(Claim(slot, moves).bookings(need.owner))
             nexts = []
             for r in waiting:
                 old, home = r.placed, state.nodes[r.placed.node]

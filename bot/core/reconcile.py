@@ -147,5 +147,5 @@ def _places(reservation: Reservation | None) -> set[Slot]:
     if reservation is None or reservation.status is Status.CANCELLED:
         return set()
     if claim := reservation.open_claim:
-        return {claim.slot, *(move.new for move in claim.moves)}
+        return {slot for _, slot in claim.bookings(reservation.owner)}
     return {reservation.slot} if reservation.slot else set()

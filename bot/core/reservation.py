@@ -102,6 +102,10 @@ class Claim:
     def delay(self) -> timedelta:
         return sum((move.delay for move in self.moves), timedelta())
 
+    def bookings(self, claimant: str) -> list[tuple[str, Slot]]:
+        """The places that the plan takes, each with its owner."""
+        return [(claimant, self.slot), *((move.owner, move.new) for move in self.moves)]
+
     def moves_of(self, owner: str) -> list[Move]:
         return [move for move in self.moves if move.owner == owner]
 

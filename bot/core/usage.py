@@ -1,5 +1,6 @@
 """A node's holdings as people's use, set against their reservations."""
 
+from bisect import insort
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -33,8 +34,11 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     for reservation in active.values():
         cover[reservation.owner] += reservation.gpus
     # A job started with `dibs run` is covered on its own GPUs, however old its owner's other jobs are.
-    given = {(i, run.person) for i, run in kept_for_runs(turn, node).items() if run.reservation in active}
-    cover.subtract(person for _, person in given)
+    given = set()
+    for index, run in kept_for_runs(turn, node).items() if active else ():
+        if run.reservation in active:
+            given.add((index, run.person))
+            cover[run.person] -= 1
     uses: dict[tuple[int, str | None], Use] = {}
     for held in node.holdings:
         holder = turn.state.holder_of(held.account) if held.account else None
@@ -58,8 +62,9 @@ def takers_of(turn: Turn, node: Node) -> list[Use]:
     uses = uses_on(turn, node)
     for index, run in kept_for_runs(turn, node).items():
         if not turn.state.reservations.get(run.reservation) and index in idle_on(node):
-            uses.append(Use(index, run.person, None, run.began_at or turn.now, None, covered=False, maybe_older=False))
-    return sorted(uses, key=lambda use: use.since)
+            kept = Use(index, run.person, None, run.began_at or turn.now, None, covered=False, maybe_older=False)
+            insort(uses, kept, key=lambda use: use.since)
+    return uses
 
 
 def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
