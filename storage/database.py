@@ -1,10 +1,10 @@
 """One SQLite file with one writer. Rows go in and out as dictionaries."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -16,8 +16,9 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import SQLModel, col
 
-from storage.tables import EpisodeRow, MessageRow, ReservationRow, WatchRow
+from storage.tables import EpisodeRow, MaintenanceRow, MessageRow, ReservationRow, WatchRow
 
+T = TypeVar("T")
 Row = dict[str, Any]
 Model = type[SQLModel]
 
@@ -25,6 +26,7 @@ _STILL_OPEN: dict[Model, ColumnElement[bool]] = {
     ReservationRow: col(ReservationRow.status).in_(["pending", "scheduled", "active"]),
     EpisodeRow: col(EpisodeRow.closed_at).is_(None),
     WatchRow: col(WatchRow.over).is_(False),
+    MaintenanceRow: col(MaintenanceRow.over).is_(False),
 }
 
 
@@ -88,6 +90,14 @@ class Database:
         query = table.select().where(table.primary_key.columns[0] == key)
         with self._connection.begin():
             return dict(self._connection.execute(query).mappings().one())
+
+    def read(self, query: Callable[[Connection], T]) -> T:
+        """On a connection of its own, so that it holds up no commit."""
+        try:
+            with self._engine.connect() as connection:
+                return query(connection)
+        except DBAPIError as error:
+            raise StorageError(f"cannot read: {error.orig}") from None
 
     def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
         """In one transaction and in order: for each table, save these rows and delete those keys."""

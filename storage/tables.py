@@ -12,6 +12,8 @@ class LabRow(SQLModel, table=True):
     paused: bool
     last_reservation: int
     up_at: datetime | None
+    last_maintenance: int
+    link_key: str
 
 
 class PersonRow(SQLModel, table=True):
@@ -29,6 +31,19 @@ class PairingRow(SQLModel, table=True):
     account: str = Field(primary_key=True)
     person: str = Field(foreign_key="people.id")
     linked: bool
+
+
+class RulingRow(SQLModel, table=True):
+    __tablename__ = "rulings"
+    account: str = Field(primary_key=True)
+    person: str | None = Field(foreign_key="people.id")
+    exempt: bool
+
+
+class FeedRow(SQLModel, table=True):
+    __tablename__ = "feeds"
+    person: str = Field(primary_key=True, foreign_key="people.id")
+    nonce: str
 
 
 class NodeRow(SQLModel, table=True):
@@ -63,7 +78,7 @@ class ReservationRow(SQLModel, table=True):
     slot_node: str | None = Field(foreign_key="nodes.name")
     slot_gpus: int | None
     slot_start: datetime | None
-    slot_end: datetime | None
+    slot_end: datetime | None = Field(index=True)
     indices: Any = Field(sa_type=JSON)
     short_notice: bool
     depends_on_jobs: bool
@@ -80,6 +95,19 @@ class ReservationRow(SQLModel, table=True):
     declined: Any = Field(sa_type=JSON)
     room: Any = Field(sa_type=JSON)
     upkeep: Any = Field(sa_type=JSON)
+
+
+class MaintenanceRow(SQLModel, table=True):
+    __tablename__ = "maintenance"
+    number: int = Field(primary_key=True)
+    node: str = Field(foreign_key="nodes.name")
+    gpus: Any = Field(sa_type=JSON)
+    start: datetime
+    end: datetime
+    by: str
+    reason: str
+    told: Any = Field(sa_type=JSON)
+    over: bool
 
 
 class ClaimantRow(SQLModel, table=True):
@@ -167,3 +195,15 @@ class AddressRow(SQLModel, table=True):
     __tablename__ = "addresses"
     name: str = Field(primary_key=True)
     value: str
+
+
+class EntryRow(SQLModel, table=True):
+    __tablename__ = "audit"
+    number: int | None = Field(default=None, primary_key=True)
+    at: datetime = Field(index=True)
+    kind: str
+    text: str
+    by: str | None = Field(index=True)
+    about: str | None = Field(index=True)
+    topic: str | None = Field(index=True)
+    message: str | None

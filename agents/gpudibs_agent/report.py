@@ -62,6 +62,7 @@ class GpuReport:
     problem: str | None = _text()  # why this GPU cannot be read; it is then neither idle nor held
     processes: tuple[ProcessReport, ...] = _field(max_length=MAX_PROCESSES_PER_GPU)
     unlisted: bool = _optional(False)  # it is, or may be, in use by processes that cannot be listed
+    load_percent: int | None = _optional(None, ge=0, le=100)  # only ever shown; None if the driver does not say
 
 
 @dataclass(frozen=True)

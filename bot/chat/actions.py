@@ -2,14 +2,11 @@
 
 import re
 import secrets
-from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
-from bot.chat.arguments import Arguments
+from bot.chat.call import Answer, Call
 from bot.chat.grammar import normal
 from bot.chat.programs import for_programs
 from bot.chat.text import Misread
-from bot.chat.views import View
 from bot.chat.wording import accounts, guide, lists, nodes, reservations
 from bot.chat.wording import breaches as breach_words
 from bot.chat.wording import claims as claim_words
@@ -17,44 +14,14 @@ from bot.chat.wording import free as free_words
 from bot.chat.wording import objections as objection_words
 from bot.chat.wording import upkeep as upkeep_words
 from bot.chat.wording import watches as watch_words
-from bot.chat.wording.voice import Voice
 from bot.core import booking, breaches, changes, claims, episodes, objections, people, upkeep, watches
 from bot.core.availability import availability
 from bot.core.placing import Change
 from bot.core.reservation import Reservation
-from bot.core.state import Turn
 
 # Too many to guess in a code's lifetime, and with no two that look alike.
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _CODE_LENGTH = 10
-
-
-@dataclass(frozen=True)
-class Ask:
-    """Something that a person typed, or a button that they pressed on `card`."""
-
-    person: str
-    text: str
-    zone: ZoneInfo | None = None
-    card: str | None = None
-    node: str | None = None  # if it was typed there, with dibs
-
-
-@dataclass(frozen=True)
-class Answer:
-    kind: str
-    view: View
-    data: dict[str, object] | None = None  # the same answer, for programs
-    topic: str | None = None
-    private: bool = False  # never said aloud, and never stored
-
-
-@dataclass(frozen=True)
-class Call:
-    turn: Turn
-    ask: Ask
-    args: Arguments
-    voice: Voice
 
 
 def free(call: Call) -> Answer:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from bot.chat import actions
-from bot.chat.actions import Answer, Ask, Call
+from bot.chat import actions, maintenance, oversight, pages, usage
 from bot.chat.arguments import Arguments
+from bot.chat.call import Answer, Ask, Call, Inquiry
 from bot.chat.grammar import normal
 from bot.chat.text import MAX_COMMAND_CHARS, Misread, quoted, tidy
 from bot.chat.wording import guide
@@ -20,7 +20,7 @@ FOR_ADMINS = "For admins"
 class Command:
     example: str
     summary: str
-    run: Callable[[Call], Answer]
+    run: Callable[[Call], Answer | Inquiry]
     in_menu: bool = False  # Teams' menu holds twelve; the rest are on the cards that call for them
 
 
@@ -40,7 +40,7 @@ GROUPS = {
         Command("/watch 4 gpus [node]", "Get one message when that many are available", actions.watch, in_menu=True),
         Command("/unwatch", "Stop watching", actions.unwatch),
         Command("/mine", "List your reservations and GPUs", actions.mine, in_menu=True),
-        Command("/schedule [node]", "List everyone's reservations", actions.schedule, in_menu=True),
+        Command("/schedule [node]", "See everyone's reservations on a timeline", actions.schedule, in_menu=True),
     ],
     "Changing a reservation": [
         Command("/move R1 4pm", "Move a reservation to another start or node", actions.move, in_menu=True),
@@ -64,6 +64,11 @@ GROUPS = {
         Command("/rules", "Read the lab's rules", actions.rules, in_menu=True),
         Command("/help", "List the commands", _help, in_menu=True),
     ],
+    "The wider view": [
+        Command("/dashboard", "Get a private link to the GPUs now, the week and the history", pages.dashboard),
+        Command("/usage [30d]", "See the GPU-hours that you reserved and used", usage.usage),
+        Command("/calendar [revoke]", "Get, or revoke, a feed of your reservations for Outlook", pages.calendar),
+    ],
     "Your account and files": [
         Command("/link", "In Teams, get a code that links your Unix account to you", actions.link),
         Command("/unlink [account]", "Undo such a link", actions.unlink),
@@ -77,6 +82,16 @@ GROUPS = {
             actions.approve,
         ),
         Command("/deny R1 [why]", "Turn down a claim or a request", actions.deny),
+        Command(
+            "/maintenance [node] [when]",
+            "Take a node or some GPUs out of service",
+            maintenance.maintenance,
+        ),
+        Command("/assign account @person", "Say whose a Unix account is", oversight.assign),
+        Command("/exempt account [off]", "Stop counting a Unix account's jobs", oversight.exempt),
+        Command("/why @person", "See the evidence and delivery record behind their messages", oversight.why),
+        Command("/audit [R1, node or @person]", "See the latest decisions", oversight.audit),
+        Command("/digest", "Sum up the last seven days", usage.digest),
         Command("/pause", "Record breaches, but tell nobody", actions.pause),
         Command("/resume", "Tell people about breaches again", actions.pause),
     ],
@@ -89,7 +104,7 @@ def names_a_command(text: str) -> bool:
     return _verb_and_rest(text)[0] in COMMANDS
 
 
-def perform(turn: Turn, ask: Ask) -> Answer:
+def perform(turn: Turn, ask: Ask) -> Answer | Inquiry:
     """Raises Misread or Refusal, after which the turn's draft must be thrown away."""
     if len(ask.text) > MAX_COMMAND_CHARS:
         raise Misread(f"That has {len(ask.text):,} characters, and a command may have {MAX_COMMAND_CHARS:,}.")

@@ -2,8 +2,8 @@
 
 import re
 
-from bot.chat.actions import Answer, Ask
 from bot.chat.arguments import Arguments
+from bot.chat.call import Answer, Ask
 from bot.chat.text import Misread, quoted, tidy, within_note_limit
 from bot.chat.views import view
 from bot.chat.wording import accounts, shell

@@ -3,7 +3,7 @@
 import shlex
 
 from bot.chat.commands import COMMANDS
-from bot.chat.views import Fact, GpuStrip, Line, View
+from bot.chat.views import Fact, GpuStrip, Line, View, WebLink
 
 _WIDEST_LABEL = 24
 
@@ -18,7 +18,7 @@ def for_a_terminal(view: View) -> str:
                 lines += "", block.text
             case Line(style="code"):
                 lines += (f"    {_as_typed(row)}" for row in block.text.split("\n"))
-            case Line() | GpuStrip():
+            case Line() | GpuStrip() | WebLink():
                 lines.append(f"  {block.text}")
             case Fact():
                 lines.append(f"  {_as_typed(block.label):{width}}  {block.value}")

@@ -30,7 +30,19 @@ class GpuStrip:
         return " ".join(f"{GPU_MARKS[state]}{index}" for index, state in self.gpus)
 
 
-Block = Line | Fact | GpuStrip
+@dataclass(frozen=True)
+class WebLink:
+    """To one of the bot's own pages."""
+
+    title: str
+    url: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}: {self.url}"
+
+
+Block = Line | Fact | GpuStrip | WebLink
 
 
 @dataclass(frozen=True)

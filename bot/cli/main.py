@@ -2,13 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from bot.cli.common import SettingsFile, explaining
+from bot.cli.init import init
 
 app = typer.Typer(
     help="A Microsoft Teams bot for labs that share GPU servers with no queue.",
@@ -19,25 +20,13 @@ app = typer.Typer(
 node_app = typer.Typer(help="Manage GPU nodes.", no_args_is_help=True)
 app.add_typer(node_app, name="node")
 
-SettingsFile = Annotated[
-    Path | None,
-    typer.Option("--settings", envvar="GPUDIBS_SETTINGS", help="The settings file.", show_default="./gpudibs.toml"),
-]
+app.command()(init)
 
 
 @app.callback()
 def _before_any_command() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # cards use marks that not every terminal's encoding has
-
-
-@contextmanager
-def _explaining(*errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        typer.echo(f"gpudibs: {error}", err=True)
-        raise typer.Exit(1) from None
 
 
 @app.command()
@@ -52,7 +41,7 @@ def demo(
 
     if port is None and not console:
         raise typer.BadParameter("--no-console needs --port")
-    with _explaining(OSError):
+    with explaining(OSError):
         asyncio.run(run_demo(port, console=console))
 
 
@@ -63,7 +52,7 @@ def serve(settings: SettingsFile = None) -> None:
     from bot.cli.settings import BadSettings, read_settings
     from storage.database import StorageError
 
-    with _explaining(BadSettings, StorageError, OSError):
+    with explaining(BadSettings, StorageError, OSError):
         asyncio.run(run_server(read_settings(settings)))
 
 
@@ -76,7 +65,7 @@ def replay(
     from bot.cli.replay import replay
     from bot.cli.story import BadStory, read_story
 
-    with _explaining(BadStory):
+    with explaining(BadStory):
         for file, story in [(file, read_story(file)) for file in files]:
             typer.echo("\n".join(asyncio.run(replay(file, story, as_json=as_json))))
 
@@ -90,7 +79,7 @@ def manifest(
     """Build the app package to upload to Teams."""
     from bot.teams.package import app_package
 
-    with _explaining(ValueError, OSError):
+    with explaining(ValueError, OSError):
         output.write_bytes(app_package(app_id, url))
     typer.echo(f"Wrote {output}. In Teams: Apps > Manage your apps > Upload an app, then add it to your team.")
 
@@ -107,7 +96,7 @@ def add_node(
     from bot.engine.nodes import BadNodeName
     from storage.database import StorageError
 
-    with _explaining(BadSettings, BadNodeName, StorageError):
+    with explaining(BadSettings, BadNodeName, StorageError):
         read = read_settings(settings)
         database = f"{'the' if read.server.database.exists() else 'a new'} database {read.server.database.resolve()}"
         token = asyncio.run(add_node(read, name, replace_token=replace_token))

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import indent
 
-from bot.chat.actions import Answer
+from bot.chat.call import Answer
 from bot.chat.programs import for_programs
 from bot.chat.wording.voice import gpus
 from bot.cli.sandbox import Sandbox

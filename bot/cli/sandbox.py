@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bot.chat.actions import Answer, Ask
+from bot.chat.call import Answer, Ask
 from bot.chat.text import is_for_the_bot
 from bot.cli.simulation import Cluster
 from bot.core.model import Person

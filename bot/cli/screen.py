@@ -9,7 +9,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from bot.chat.views import GPU_MARKS, Fact, GpuStrip, Line, View
+from bot.chat.views import GPU_MARKS, Fact, GpuStrip, Line, View, WebLink
 from bot.core.notices import CHANNEL
 from bot.engine.mail import Message
 
@@ -92,6 +92,8 @@ def _drawn(view: View) -> Iterator[RenderableType]:
             yield Text(block.text, _LINES[block.style])
         elif isinstance(block, GpuStrip):
             yield Text("  ").join(Text(f"{GPU_MARKS[state]} {index}", _GPUS[state]) for index, state in block.gpus)
+        elif isinstance(block, WebLink):
+            yield Text(block.text, overflow="fold")
     for button in view.buttons:
         yield Text.assemble((f"[{button.title}]", "bold"), (f" {button.typed}", "dim"))
 

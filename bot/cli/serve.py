@@ -24,6 +24,7 @@ from bot.teams.service import connect_to_teams
 from bot.teams.timer import Timer
 from bot.web.calls import call_route
 from bot.web.control import accept_control
+from bot.web.dashboard.routes import dashboard_routes
 from bot.web.reports import report_route
 from bot.web.server import health, listen
 from storage.database import Database
@@ -54,6 +55,7 @@ async def serving(
             web.post(MESSAGES_PATH, activities),
             report_route(engine),
             call_route(engine),
+            *dashboard_routes(engine),
             web.get("/healthz", health),
         ]
         yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))

@@ -24,7 +24,7 @@ from tzlocal import get_localzone
 from bot.chat.lengths import read_length
 from bot.core.clock import QuietHours
 from bot.core.policy import NodePolicy, Policy
-from bot.teams.settings import GUID, TeamsSettings
+from bot.teams.settings import GUID, PublicUrl, TeamsSettings
 
 DEFAULT_FILE = Path("gpudibs.toml")
 SECRET_VARIABLE = "GPUDIBS_TEAMS_SECRET"
@@ -61,6 +61,7 @@ _BY_NAME: dict[str, object] = {
     "email_domains": frozenset[Annotated[_AnyCase, BeforeValidator(lambda domain: str(domain).strip().lstrip("@"))]],
     "accounts": dict[_Name, _AnyCase],
     "ignore_users": frozenset[_Name],
+    "url": PublicUrl,
     "nodes": dict[_AnyCase, NodePolicy],
 }
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)

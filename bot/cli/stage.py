@@ -3,7 +3,7 @@
 import re
 from itertools import count
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.chat.lengths import read_length, show_length
 from bot.chat.wording.voice import named_gpus
 from bot.cli.sandbox import Sandbox

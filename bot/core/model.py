@@ -21,6 +21,8 @@ class Lab(Record):
     paused: bool = False
     last_reservation: int = 0
     up_at: datetime | None = None  # the last time at which the bot is known to have been running
+    last_maintenance: int = 0
+    link_key: str = ""  # signs the links to pages and feeds
 
     @property
     def key(self) -> str:
@@ -67,6 +69,31 @@ class Pairing(Record):
     @property
     def key(self) -> str:
         return self.account
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling(Record):
+    """An admin's word in chat on whose an account is, or that its jobs do not count."""
+
+    account: str
+    person: str | None
+    exempt: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.account
+
+
+@dataclass(frozen=True, slots=True)
+class Feed(Record):
+    """A person's calendar feed. Its link works for as long as the nonce stands."""
+
+    person: str
+    nonce: str
+
+    @property
+    def key(self) -> str:
+        return self.person
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,8 @@ class Policy:
     horizon: timedelta = field(default=30 * DAY, metadata=_UP_TO_TEN_YEARS)
     max_booked: float = field(default=672, metadata={"gt": 0})
     commands_per_minute: int = field(default=30, metadata={"ge": 1, "le": 100_000})
+    weekly_digest: bool = True
+    url: str | None = None  # where people's browsers reach the bot
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
 
     def spare_on(self, node: str, installed_gpus: int) -> int:

@@ -6,7 +6,22 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.model import UNLINKED, DriveMark, Episode, Lab, Link, LinkCode, Node, Pairing, Person, Visit, Watch
+from bot.core.downtime import Maintenance
+from bot.core.model import (
+    UNLINKED,
+    DriveMark,
+    Episode,
+    Feed,
+    Lab,
+    Link,
+    LinkCode,
+    Node,
+    Pairing,
+    Person,
+    Ruling,
+    Visit,
+    Watch,
+)
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
 from bot.core.reservation import Claim, Claimant, Reservation, Run, Status
@@ -27,10 +42,13 @@ class State(Tables):
     people: Table[Person]
     links: Table[Link]
     pairings: Table[Pairing]
+    rulings: Table[Ruling]
+    feeds: Table[Feed]
     codes: Table[LinkCode]
     visits: Table[Visit]
     nodes: Table[Node]
     reservations: Table[Reservation]
+    maintenance: Table[Maintenance]
     claimants: Table[Claimant]
     watches: Table[Watch]
     runs: Table[Run]
@@ -112,6 +130,10 @@ class Turn:
 
     def tell(self, kind: BookingKind, reservation: Reservation, *to: str) -> None:
         self.notices.append(BookingNotice(kind, to, reservation))
+
+    def is_exempt(self, account: str | None) -> bool:
+        ruling = self.state.rulings.get(account or "")
+        return account in self.policy.ignore_users or (ruling is not None and ruling.exempt)
 
     def spare_on(self, node: Node) -> int:
         return self.policy.spare_on(node.name, len(node.gpus))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.chat import shell
-from bot.chat.actions import Answer, Ask
+from bot.chat.call import Answer, Ask
 from bot.chat.commands import perform
 from bot.chat.wording.refusals import too_fast
 from bot.engine.engine import Act, Engine, Source

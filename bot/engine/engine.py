@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import NamedTuple
 
-from bot.chat.actions import Answer, Ask
+from bot.chat.call import Answer, Ask, Inquiry
 from bot.chat.commands import perform
 from bot.chat.text import Misread
 from bot.chat.views import View
@@ -20,19 +21,20 @@ from bot.core.notices import CHANNEL
 from bot.core.occupancy import observe
 from bot.core.people import set_roster
 from bot.core.policy import Policy
-from bot.core.reading import Reading
 from bot.core.refusals import Over, Refusal
 from bot.core.state import Turn
+from bot.engine.history import History
 from bot.engine.mail import Address, Desk, Message, Place
 from bot.engine.nodes import issue_token
 from bot.engine.store import Store
 from bot.engine.throttle import Throttle
 from bot.engine.writer import Clock, Writer
+from gpudibs_agent.report import Report
 from storage.database import StorageError
 
 log = logging.getLogger(__name__)
 
-Act = Callable[[Turn, Ask], Answer]
+Act = Callable[[Turn, Ask], Answer | Inquiry]
 
 RECEIPTS_LAST = 2 * DAY
 _RECEIPTS_IN_MEMORY = 10_000
@@ -50,9 +52,17 @@ class Source:
     shows_title: bool = False  # the caller shows the answer's title, so an answer with no more to it is not sent
 
 
+class Gauge(NamedTuple):
+    used_mib: int | None
+    total_mib: int | None
+    load_percent: int | None
+
+
 class Engine(Writer):
     def __init__(self, store: Store, policy: Policy, clock: Clock) -> None:
         super().__init__(store, policy, clock)
+        self.history = History(self)
+        self.gauges: dict[str, dict[int, Gauge]] = {}  # by node and GPU, as last reported; no rule reads them
         self._throttle = Throttle(policy.commands_per_minute)
         self._receipts: OrderedDict[str, None] = OrderedDict()
 
@@ -66,7 +76,10 @@ class Engine(Writer):
         if admitted == "warn":
             return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
         try:
-            return await self.write(lambda desk: _perform(desk, ask, source, act))
+            outcome = await self.write(lambda desk: _perform(desk, ask, source, act))
+            return (
+                outcome if isinstance(outcome, Answer) else await self._tell(ask, source, await outcome(self.history))
+            )
         except Over as over:
             voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
             return await self._refuse(ask, source, no.too_late(voice, await self.store.reservation(over.number)))
@@ -76,7 +89,7 @@ class Engine(Writer):
             log.error("A command was turned down: %s", error)
             return await self._refuse(ask, source, no.not_saved())
 
-    async def report(self, name: str, reading: Reading, *, steady: bool = False) -> None:
+    async def report(self, name: str, reading: Report, *, steady: bool = False) -> None:
         def decide(desk: Desk) -> None:
             node = desk.turn.state.nodes[name]
             seen = observe(desk.turn, node, reading, steady=steady)
@@ -86,6 +99,7 @@ class Engine(Writer):
             else:
                 desk.turn.state.nodes.put(seen)
 
+        self.gauges[name] = {gpu.index: Gauge(gpu.used_mib, gpu.total_mib, gpu.load_percent) for gpu in reading.gpus}
         await self.write(decide)
 
     async def add_node(self, name: str, *, replace_token: bool = False) -> str:
@@ -134,7 +148,9 @@ class Engine(Writer):
         return False
 
     async def _refuse(self, ask: Ask, source: Source, view: View) -> Answer:
-        answer = Answer("refused", view)
+        return await self._tell(ask, source, Answer("refused", view))
+
+    async def _tell(self, ask: Ask, source: Source, answer: Answer) -> Answer:
         await self.write(lambda desk: _reply(desk, ask, source, answer, fleeting=True), catch_up=False)
         return answer
 
@@ -144,7 +160,7 @@ class _Refused(Exception):
     view: View
 
 
-def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer:
+def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer | Inquiry:
     turn = desk.turn
     turn.typed_on = ask.node
     zone = ask.zone or turn.policy.timezone
@@ -159,6 +175,8 @@ def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer:
         raise _Refused(no.refused(Voice(turn, zone), error)) from None
     finally:
         turn.typed_on = None
+    if not isinstance(answer, Answer):
+        return answer
     changed = turn.state.changed
     if changed and source.receipt:
         desk.first_time(source.receipt, RECEIPTS_LAST)

@@ -1,7 +1,7 @@
 """The outbox's records, and turning a turn's notices into them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import chain
 from uuid import uuid4
@@ -10,6 +10,7 @@ from bot.chat.views import View
 from bot.chat.wording import notices as wording
 from bot.chat.wording.voice import Voice
 from bot.core import hearing
+from bot.core.audit import Entry
 from bot.core.clock import DAY
 from bot.core.notices import CHANNEL
 from bot.core.reconcile import Subject
@@ -97,6 +98,7 @@ class Desk:
     turn: Turn
     mail: Mail
     announce_at: Place | None = None  # a thread of the channel, in place of a new post
+    entries: list[Entry] = field(default_factory=list)  # for the audit log
 
     @property
     def voice(self) -> Voice:
@@ -113,6 +115,9 @@ class Desk:
         fleeting: bool = False,
     ) -> None:
         self._post(Message(uuid4().hex, kind, to, view, self.turn.now, topic, origin, fleeting=fleeting))
+
+    def log(self, kind: str, text: str, **concerning: str | None) -> None:
+        self.entries.append(Entry(self.turn.now, kind, text, **concerning))
 
     def first_time(self, name: str, within: timedelta) -> bool:
         mark = self.mail.marks.get(name)

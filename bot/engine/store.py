@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
+from sqlalchemy import Connection
 
-from bot.core.model import DriveMark, Episode, Lab, Node, Pairing, Person, Visit, Watch
+from bot.core.audit import Entry
+from bot.core.downtime import Maintenance
+from bot.core.model import DriveMark, Episode, Feed, Lab, Node, Pairing, Person, Ruling, Visit, Watch
 from bot.core.reservation import Claimant, Reservation, Run, Slot
 from bot.core.state import State
 from bot.core.table import Record, Table
@@ -23,9 +26,12 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "labs": (Lab, tables.LabRow),
     "people": (Person, tables.PersonRow),
     "pairings": (Pairing, tables.PairingRow),
+    "rulings": (Ruling, tables.RulingRow),
+    "feeds": (Feed, tables.FeedRow),
     "nodes": (Node, tables.NodeRow),
     "visits": (Visit, tables.VisitRow),
     "reservations": (Reservation, tables.ReservationRow),
+    "maintenance": (Maintenance, tables.MaintenanceRow),
     "claimants": (Claimant, tables.ClaimantRow),
     "watches": (Watch, tables.WatchRow),
     "runs": (Run, tables.RunRow),
@@ -43,25 +49,29 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._thread = ThreadPoolExecutor(1, "database")
+        self._reader = ThreadPoolExecutor(1, "history")
 
     def load(self) -> tuple[State, Mail]:
         state, mail = State.empty(), Mail.empty()
         named = state.named() | mail.named()
         for name, (record, model) in _STORED.items():
             for row in self._database.load(model):
-                named[name].put(_from_row(record, row))
+                named[name].put(from_row(record, row))
         return state, mail
 
     def every_reservation(self) -> list[Reservation]:
-        return [_from_row(Reservation, row) for row in self._database.load(tables.ReservationRow, history_too=True)]
+        return [from_row(Reservation, row) for row in self._database.load(tables.ReservationRow, history_too=True)]
 
     async def reservation(self, number: int) -> Reservation:
         """Also one that is over."""
         row = await self._run(lambda: self._database.get(tables.ReservationRow, number))
-        found: Reservation = _from_row(Reservation, row)
+        found: Reservation = from_row(Reservation, row)
         return found
 
-    async def save(self, state: State, mail: Mail, before: Mail) -> None:
+    async def read(self, query: Callable[[Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._reader, self._database.read, query)
+
+    async def save(self, state: State, mail: Mail, before: Mail, entries: list[Entry]) -> None:
         """Commit what these drafts changed. Raises StorageError, and then nothing is saved."""
         drafts: dict[str, Table[Any]] = state.named() | mail.named()
         batches = []
@@ -72,6 +82,8 @@ class Store:
             if changes:
                 rows = [_to_row(record, model) for record in changes.values() if record]
                 batches.append((model, rows, [key for key, record in changes.items() if record is None]))
+        if entries:
+            batches.append((tables.EntryRow, list(map(asdict, entries)), []))
         if batches:
             await self._run(lambda: self._database.commit(batches))
 
@@ -82,6 +94,7 @@ class Store:
 
     def close(self) -> None:
         self._thread.shutdown()
+        self._reader.shutdown()
         self._database.close()
 
 
@@ -93,7 +106,7 @@ def _to_row(record: Record, model: Model) -> Row:
     }
 
 
-def _from_row(record: type[Record], row: Row) -> Any:
+def from_row(record: type[Record], row: Row) -> Any:
     if row.get("slot_node"):
         row["slot"] = {name: row[column] for column, name in _SLOT_COLUMNS.items()}
     return _ADAPTERS[record].validate_python(row)

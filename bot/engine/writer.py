@@ -71,7 +71,7 @@ class Writer:
 
     async def _settle(self, desk: Desk, due: list[Subject]) -> None:
         state, mail = desk.turn.state, desk.mail
-        if not (due or state.changed or mail.changed):
+        if not (due or state.changed or mail.changed or desk.entries):
             return
         if state.links.changes or state.lab.paused != self.state.lab.paused:
             due = [*due, *everything(state)]
@@ -80,7 +80,7 @@ class Writer:
         if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
             self._swept_at = desk.turn.now
             desk.drop_expired_marks()
-        await self.store.save(state, mail, self.mail)
+        await self.store.save(state, mail, self.mail, desk.entries)
         self.state.adopt(state)
         self.mail.adopt(mail)
         self.agenda.update(next_look)

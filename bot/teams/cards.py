@@ -6,7 +6,7 @@ Text goes in TextRuns, which unlike TextBlocks and FactSets do not read Markdown
 import re
 from typing import Any
 
-from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, View
+from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, View, WebLink
 
 Json = dict[str, Any]
 
@@ -29,6 +29,9 @@ def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json
                 body.append(_line(block))
             case GpuStrip():
                 body += [_gpu_row(block, first) for first in range(0, len(block.gpus), _GPUS_PER_ROW)]
+            case WebLink():
+                opens = {"type": "Action.OpenUrl", "title": block.title, "url": block.url}
+                body.append({"type": "ActionSet", "actions": [opens]})
             case Fact():
                 address = addresses.get(block.mention or "")
                 value = _mention(block.value, address, mentions) if address else _text(block.value)

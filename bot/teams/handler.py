@@ -6,7 +6,7 @@ from botbuilder.core import BotAdapter, TurnContext
 from botbuilder.core.teams import TeamsActivityHandler
 from botbuilder.schema import Activity, InvokeResponse, ResourceResponse
 
-from bot.chat.actions import Answer, Ask
+from bot.chat.call import Answer, Ask
 from bot.chat.commands import names_a_command
 from bot.chat.text import is_for_the_bot
 from bot.chat.wording import guide, refusals

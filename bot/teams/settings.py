@@ -21,6 +21,14 @@ def _private_in_transit(url: str) -> str:
     return url
 
 
+def _site(url: str) -> str:
+    # People paste the endpoint that they gave Teams.
+    site = urlsplit(_private_in_transit(url.strip().rstrip("/").removesuffix("/api/messages")))
+    if not site.hostname or "@" in site.netloc or site.query or site.fragment or len(site.geturl().split()) > 1:
+        raise ValueError("must be a plain address, such as https://gpudibs.example.edu")
+    return site.geturl()
+
+
 def _conversation_id(text: str) -> str:
     # People copy these from a Teams link, where they are percent-encoded.
     plain = unquote(text.strip())
@@ -33,6 +41,7 @@ GUID = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 Guid = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=GUID)]
 ConversationId = Annotated[str, AfterValidator(_conversation_id)]
 SafeUrl = Annotated[str, AfterValidator(_private_in_transit)]
+PublicUrl = Annotated[str, AfterValidator(_site)]
 
 
 class TeamsSettings(BaseModel):

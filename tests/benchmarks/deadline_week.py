@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.core.clock import DAY, HOUR, MINUTE
 from tests.support.lab import Lab, moment
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.chat.commands import perform
 from bot.chat.grammar import is_plain_word
 from bot.chat.text import Misread, is_for_the_bot

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.chat.commands import COMMANDS, perform
 from bot.chat.lengths import read_length, show_length
 from bot.chat.moments import show_instant

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.engine.engine import Source
 from bot.engine.nodes import BadNodeName
 from gpudibs_agent.report import DriveReport, HomeReport
@@ -65,7 +65,7 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     state, mail = lab.engine.store.load()
     live = lab.engine.state.named() | lab.engine.mail.named()
     for name, table in (state.named() | mail.named()).items():
-        if name not in ("links", "codes", "addresses"):
+        if name not in ("links", "codes", "addresses", "rulings", "feeds", "maintenance"):
             assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
     lab.ignore_unread()
 

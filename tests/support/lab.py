@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.chat.actions import Ask
+from bot.chat.call import Ask
 from bot.chat.lengths import read_length
 from bot.chat.views import View
 from bot.cli.sandbox import OLVI_ZONE, Sandbox
@@ -83,7 +83,7 @@ class Lab:
         self.heard = {}
         self.every_version = []
         self._jobs = 0
-        policy, begins = read_policy(settings, OLVI_ZONE), moment(start)
+        policy, begins = read_policy({"weekly_digest": False} | settings, OLVI_ZONE), moment(start)
         self.sandbox = Sandbox(folder, policy, Cluster(hardware), lambda: begins, self._show)
         self.do(self.sandbox.begin(people))
 

@@ -1,0 +1,6 @@
+"""`gpudibs init`"""
+
+
+def init() -> None:
+    """Write a settings file."""
+    raise NotImplementedError

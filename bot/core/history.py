@@ -1,0 +1,56 @@
+"""What is kept of the past, and the questions that can be asked of it. Amounts are GPU-hours."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple, Protocol
+
+from bot.core.audit import Entry, Search
+from bot.core.downtime import Maintenance
+from bot.core.reservation import Reservation
+from bot.core.table import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Stint(Record):
+    """One holder's unbroken time on one GPU."""
+
+    node: str
+    gpu: int
+    holder: str | None  # None: owner unknown
+    start: datetime
+    end: datetime
+
+
+class HourOfUse(NamedTuple):
+    """Over all nodes."""
+
+    begins: datetime
+    held: float
+    known: float  # held or not, as far as nodes were reporting
+
+
+class DayOfUse(NamedTuple):
+    day: date  # in the lab's zone
+    holder: str | None
+    reserved: float
+    used: float
+    used_reserved: float  # the part of `used` that the holder's reservations covered
+
+
+class Past(Protocol):
+    """Each answer reaches up to now, so it includes what is still running."""
+
+    async def entries(self, search: Search) -> list[Entry]:
+        """Newest first."""
+
+    async def reservations(self, since: datetime, until: datetime, owner: str | None = None) -> list[Reservation]:
+        """Those whose slot overlaps that time, cancelled ones apart, in order of their starts."""
+
+    async def maintenance(self, since: datetime, until: datetime) -> list[Maintenance]: ...
+
+    async def stints(self, since: datetime, until: datetime) -> list[Stint]: ...
+
+    async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]: ...
+
+    async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:
+        """Everyone's, unless a holder is given."""

@@ -1,0 +1,1 @@
+"""The read-only pages, the CSV export and the calendar feed."""

@@ -1,0 +1,34 @@
+"""Searching the audit log."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, or_
+
+from storage.database import Row, table_of
+from storage.tables import EntryRow
+
+
+def entries(
+    connection: Connection,
+    *,
+    person: str | None,
+    topic: str | None,
+    kinds: tuple[str, ...],
+    since: datetime | None,
+    until: datetime | None,
+    most: int | None,
+) -> list[Row]:
+    """Newest first."""
+    table = table_of(EntryRow)
+    query = table.select().order_by(table.c.number.desc()).limit(most)
+    if person:
+        query = query.where(or_(table.c.by == person, table.c.about == person))
+    if topic:
+        query = query.where(table.c.topic == topic)
+    if kinds:
+        query = query.where(table.c.kind.in_(kinds))
+    if since:
+        query = query.where(table.c.at >= since)
+    if until:
+        query = query.where(table.c.at < until)
+    return [dict(row) for row in connection.execute(query).mappings()]
