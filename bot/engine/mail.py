@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import chain
+from typing import Any
 from uuid import uuid4
 
 from bot.chat.views import View
@@ -129,9 +130,12 @@ class Desk:
     def write_up(self, looked_at: Collection[Subject]) -> None:
         """Send the turn's notices, and revise the messages on each topic that may have changed."""
         state = self.turn.state
-        changes = (table.changes.values() for table in (state.reservations, state.episodes, state.watches))
-        topics: list[wording.Topic | None] = list(chain.from_iterable(changes))
-        topics += (state.nodes[key] for kind, key in looked_at if kind == "node")
+        changes = (
+            table.changes.values() for table in (state.reservations, state.episodes, state.watches, state.maintenance)
+        )
+        topics: list[Any] = list(chain.from_iterable(changes))
+        for node in (state.nodes[key] for kind, key in looked_at if kind == "node"):
+            topics += node, *state.maintenance.tagged(node.name)
         topics += (
             request for request in state.reservations.tagged("request") if ("reservation", request.key) in looked_at
         )
