@@ -13,7 +13,10 @@ def entries(
     *,
     person: str | None,
     topic: str | None,
+    about: str | None,
     kinds: tuple[str, ...],
+    apart_from: tuple[str, ...],
+    before: int | None,
     since: datetime | None,
     until: datetime | None,
     most: int | None,
@@ -27,6 +30,12 @@ def entries(
         query = query.where(table.c.topic == topic)
     if kinds:
         query = query.where(table.c.kind.in_(kinds))
+    if about:
+        query = query.where(table.c.about == about)
+    if apart_from:
+        query = query.where(table.c.kind.not_in(apart_from))
+    if before is not None:
+        query = query.where(table.c.number < before)
     if since:
         query = query.where(table.c.at >= since)
     if until:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+DELIVERIES = ("delivered", "undelivered", "withdrawn")
+DECISIONS_APART = ("delivered", "withdrawn")
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """`kind` is "command", "refused", "delivery" and the like or, for a message of the bot's own, that message's."""
+    """`kind` is "command", "refused", "delivered" and the like or, for a message of the bot's own, that message's."""
 
     at: datetime
     kind: str
@@ -15,13 +18,17 @@ class Entry:
     about: str | None = None  # the holder whom it concerns, or the reader of a message
     topic: str | None = None  # the key of a reservation, a node or the like
     message: str | None = None  # ties a message to the entries on its delivery
+    number: int | None = None  # given when it is stored
 
 
 @dataclass(frozen=True)
 class Search:
     person: str | None = None  # by them, or about them
     topic: str | None = None
+    about: str | None = None
     kinds: tuple[str, ...] = ()
+    apart_from: tuple[str, ...] = ()  # kinds
+    before: int | None = None  # an entry's number
     since: datetime | None = None
     until: datetime | None = None
     most: int | None = None

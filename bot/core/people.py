@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.core.clock import MINUTE
-from bot.core.model import Link, LinkCode, Pairing, Person
+from bot.core.model import Link, LinkCode, Pairing, Person, Ruling
 from bot.core.notices import LinkNotice
 from bot.core.refusals import AdminsOnly, CannotLink, WhichAccount
-from bot.core.state import Turn
+from bot.core.state import State, Turn
 
 CODE_LASTS = 10 * MINUTE
 
@@ -30,6 +30,11 @@ def link_accounts(turn: Turn) -> None:
             links[pairing.account] = Link(pairing.account, pairing.person, "code")
         elif pairing.account in links and links[pairing.account].person == pairing.person:
             del links[pairing.account]
+    for ruling in turn.state.rulings:
+        if ruling.person:
+            links.pop(ruling.account, None)
+            if turn.state.member(ruling.person):
+                links[ruling.account] = Link(ruling.account, ruling.person, "admin")
     named = {name.lower(): person.id for person in members for name in (person.id, person.sign_in) if name}
     for account, who in turn.policy.accounts.items():
         # The admin's word stands even when it names no member: the account is then nobody's.
@@ -59,7 +64,8 @@ def link(turn: Turn, account: str, code: str) -> str:
     present = state.links.get(account)
     if account == "root":  # typed after sudo. Everyone with sudo would then act as this person
         raise CannotLink("root")
-    if present is None and account in turn.policy.accounts:
+    ruling = state.rulings.get(account)
+    if present is None and (account in turn.policy.accounts or (ruling and ruling.person)):
         raise CannotLink("by admin", account)
     if present and present.person != offer.person:
         raise CannotLink("taken", account)
@@ -81,6 +87,33 @@ def unlink(turn: Turn, person: str, account: str | None) -> str:
     turn.state.pairings.put(Pairing(meant[0], person, linked=False))
     link_accounts(turn)
     return meant[0]
+
+
+def assign(turn: Turn, account: str, person: str | None) -> None:
+    """With no person, the account is nobody's until its owner links it by code."""
+    state = turn.state
+    _rule(turn, replace(state.rulings.get(account) or Ruling(account, None), person=person))
+    state.pairings.remove(account)
+    link_accounts(turn)
+    if person is None and (by_name := state.links.get(account)):
+        state.pairings.put(Pairing(account, by_name.person, linked=False))
+        link_accounts(turn)
+
+
+def exempt(turn: Turn, account: str, is_exempt: bool) -> None:
+    _rule(turn, replace(turn.state.rulings.get(account) or Ruling(account, None), exempt=is_exempt))
+
+
+def _rule(turn: Turn, ruling: Ruling) -> None:
+    if ruling.person or ruling.exempt:
+        turn.state.rulings.put(ruling)
+    else:
+        turn.state.rulings.remove(ruling.account)
+
+
+def accounts_seen(state: State) -> set[str]:
+    named = (row.key for table in (state.links, state.visits, state.rulings) for row in table)
+    return {account for node in state.nodes for account in node.tags}.union(named)
 
 
 def _by_sign_in_name(turn: Turn, members: list[Person]) -> dict[str, str]:

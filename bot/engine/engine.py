@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from bot.chat.call import Answer, Ask, Inquiry
@@ -22,6 +23,7 @@ from bot.core.occupancy import observe
 from bot.core.people import set_roster
 from bot.core.policy import Policy
 from bot.core.refusals import Over, Refusal
+from bot.core.reservation import Reservation
 from bot.core.state import Turn
 from bot.engine.history import History
 from bot.engine.mail import Address, Desk, Message, Place
@@ -84,6 +86,9 @@ class Engine(Writer):
             voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
             return await self._refuse(ask, source, no.too_late(voice, await self.store.reservation(over.number)))
         except _Refused as refusal:
+            if refusal.by_the_rules:
+                with suppress(StorageError):  # the refusal stands, on record or not
+                    return await self.write(partial(_turn_down, ask, source, refusal), catch_up=False)
             return await self._refuse(ask, source, refusal.view)
         except StorageError as error:
             log.error("A command was turned down: %s", error)
@@ -133,11 +138,11 @@ class Engine(Writer):
         address = self.mail.addresses.get(name)
         return address.value if address else None
 
-    async def delivered(self, message: Message, posted: Place | None) -> None:
-        await self.write(lambda desk: desk.delivered(message, posted), catch_up=False)
+    async def delivered(self, message: Message, posted: Place | None, route: str = "") -> None:
+        await self.write(lambda desk: desk.delivered(message, posted, route), catch_up=False)
 
-    async def undeliverable(self, message: Message) -> None:
-        await self.write(lambda desk: desk.give_up(message), catch_up=False)
+    async def undeliverable(self, message: Message, cause: str) -> None:
+        await self.write(lambda desk: desk.give_up(message, cause), catch_up=False)
 
     def _is_repeat(self, receipt: str) -> bool:
         if receipt in self._receipts or self.mail.marks.get(receipt):
@@ -158,6 +163,15 @@ class Engine(Writer):
 @dataclass
 class _Refused(Exception):
     view: View
+    by_the_rules: bool = False  # and so a decision. What was not understood may be chatter, which is never stored
+    topic: str | None = None
+
+
+def _turn_down(ask: Ask, source: Source, refusal: _Refused, desk: Desk) -> Answer:
+    answer = Answer("refused", refusal.view)
+    desk.auditor.command(ask, answer, refusal.topic)
+    _reply(desk, ask, source, answer, fleeting=True)
+    return answer
 
 
 def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer | Inquiry:
@@ -167,17 +181,23 @@ def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer | Inquiry
     card = desk.mail.messages.get(ask.card or "")
     if card and card.to in (ask.person, CHANNEL) and not any(button.sends(ask.text) for button in card.view.buttons):
         raise _Refused(no.outdated(card.view))
+    last_number = turn.state.lab.last_reservation
     try:
         answer = act(turn, ask)
     except Over:
         raise
     except (Misread, Refusal) as error:
-        raise _Refused(no.refused(Voice(turn, zone), error)) from None
+        subject = getattr(error, "reservation", None) or getattr(error, "subject", None)
+        topic = subject.key if isinstance(subject, Reservation) and subject.number <= last_number else None
+        view = no.refused(Voice(turn, zone), error)
+        raise _Refused(view, act is perform and isinstance(error, Refusal), topic) from None
     finally:
         turn.typed_on = None
     if not isinstance(answer, Answer):
         return answer
     changed = turn.state.changed
+    if changed and act is perform and not answer.private:
+        desk.auditor.command(ask, answer)
     if changed and source.receipt:
         desk.first_time(source.receipt, RECEIPTS_LAST)
     booked = answer.kind == "booked"

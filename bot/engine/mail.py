@@ -1,25 +1,30 @@
 """The outbox's records, and turning a turn's notices into them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import chain
 from typing import Any
 from uuid import uuid4
 
 from bot.chat.views import View
 from bot.chat.wording import notices as wording
+from bot.chat.wording.breaches import no_spare
+from bot.chat.wording.notes import with_note
 from bot.chat.wording.voice import Voice
 from bot.core import hearing
 from bot.core.audit import Entry
 from bot.core.clock import DAY
-from bot.core.notices import CHANNEL
+from bot.core.notices import CHANNEL, NodeNotice
 from bot.core.reconcile import Subject
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
+from bot.engine.auditor import Auditor
 
 Place = dict[str, str]  # where in a chat service something is; only that service's code looks inside
 
+_NOTES = "#notes"  # the topic of the admins' cards for the day
 _MUST_ARRIVE = ("announced", "over_limit", "last_spare", "reminder", "make_room", "leftover")
 
 
@@ -54,6 +59,11 @@ class Message(Record):
     @property
     def is_finished(self) -> bool:
         return self.topic is None and not self.is_waiting
+
+    @property
+    def is_audited(self) -> bool:
+        """Answers are on record with their commands."""
+        return not self.fleeting and self.topic != _NOTES and (self.origin is None or self.to == CHANNEL)
 
     @property
     def needs_attention(self) -> bool:
@@ -99,7 +109,14 @@ class Desk:
     turn: Turn
     mail: Mail
     announce_at: Place | None = None  # a thread of the channel, in place of a new post
-    entries: list[Entry] = field(default_factory=list)  # for the audit log
+
+    @cached_property
+    def auditor(self) -> Auditor:
+        return Auditor(self.turn)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.auditor.entries
 
     @property
     def voice(self) -> Voice:
@@ -118,7 +135,7 @@ class Desk:
         self._post(Message(uuid4().hex, kind, to, view, self.turn.now, topic, origin, fleeting=fleeting))
 
     def log(self, kind: str, text: str, **concerning: str | None) -> None:
-        self.entries.append(Entry(self.turn.now, kind, text, **concerning))
+        self.auditor.log(kind, text, **concerning)
 
     def first_time(self, name: str, within: timedelta) -> bool:
         mark = self.mail.marks.get(name)
@@ -147,6 +164,8 @@ class Desk:
             for to in notice.to:
                 if view:
                     self.send(notice.kind, to, view)
+                elif isinstance(notice, NodeNotice) and notice.kind == "no_spare":
+                    self._note("no_spare", to, no_spare(self.voice, notice.node), notice.node.name)
                 else:
                     topic = wording.topic_of(notice)
                     self._write(notice.kind, latest.get(topic.key, topic), to)
@@ -160,6 +179,21 @@ class Desk:
             )
             # Removing it is left to whoever delivers, since an older version may be on its way right now.
             self.mail.messages.put(replace(message, topic=None) if is_spent else self._revised(message, topic))
+        self.auditor.silent_decisions()
+
+    def _note(self, kind: str, admin: str, note: View, topic: str | None = None) -> None:
+        """Only the day's first note is a new message. Later ones edit it."""
+        self.auditor.message(kind, admin, note, topic, None)
+        zone, card = self.turn.policy.timezone, None
+        for message in (message for message in self.mail.messages.tagged(_NOTES) if message.to == admin):
+            if message.created_at.astimezone(zone).date() == self.turn.now.astimezone(zone).date():
+                card = message
+            else:
+                self.mail.messages.put(replace(message, topic=None))
+        if card:
+            self.mail.messages.put(replace(card, view=with_note(self.voice, card.view, note), unsent=True))
+        else:
+            self.send(kind, admin, with_note(self.voice, None, note), topic=_NOTES)
 
     def _write(self, kind: str, topic: wording.Topic, to: str) -> None:
         worth = wording.worth_sending(self.turn, kind, self.turn.now, topic, to)
@@ -168,13 +202,15 @@ class Desk:
             return
         view, key = wording.current_view(self.voice, kind, topic, to), topic.key if topic.live else None
         message = Message(uuid4().hex, kind, to, view, self.turn.now, key, moot=worth != "yes")
-        self._post(replace(message, origin=self.announce_at if kind == "announced" else None))
+        self._post(replace(message, origin=self.announce_at if kind == "announced" else None), topic.key)
 
-    def _post(self, message: Message) -> None:
+    def _post(self, message: Message, topic: str | None = None) -> None:
+        if message.is_audited:
+            self.auditor.message(message.kind, message.to, message.view, topic, message.id)
         if message.origin is not None or message.to == CHANNEL or self.turn.state.member(message.to):
             self.mail.messages.put(message)
         else:
-            self._report_unreachable(message)
+            self._undelivered(message, "linked to no member of the team")
 
     def _revised(self, message: Message, topic: wording.Topic) -> Message:
         if message.origin is not None and message.to != CHANNEL:
@@ -193,32 +229,37 @@ class Desk:
             topic=message.topic if topic.live and (edited or worth != "never") else None,
         )
 
-    def delivered(self, sent: Message, posted: Place | None) -> None:
+    def delivered(self, sent: Message, posted: Place | None, route: str = "") -> None:
         """`posted` is None if nothing was sent, or if what was sent cannot be edited."""
+        if sent.is_audited and sent.posted is None:
+            kind, text = ("delivered", route) if sent.is_waiting else ("withdrawn", "it had stopped being true")
+            self.auditor.log(kind, text, about=sent.to, message=sent.id)
         if sent.topic and sent.is_waiting and sent.posted is None:
             hearing.told(self.turn, sent.kind, sent.topic, sent.to, reached=True)
         if latest := self.mail.messages.get(sent.id):
             latest = replace(latest, posted=posted, unsent=latest.view != sent.view)
-            if posted is None or latest.is_finished or latest.kind not in wording.EDITED_IN_PLACE:
+            is_edited = latest.kind in wording.EDITED_IN_PLACE or latest.topic == _NOTES
+            if posted is None or latest.is_finished or not is_edited:
                 self.mail.messages.remove(sent.id)
             else:
                 self.mail.messages.put(latest)
 
-    def give_up(self, message: Message) -> None:
+    def give_up(self, message: Message, cause: str) -> None:
         self.mail.messages.remove(message.id)
         if message.topic and message.posted is None:
             hearing.told(self.turn, message.kind, message.topic, message.to, reached=False)
-        self._report_unreachable(message)
+        if message.posted is None:
+            self._undelivered(message, cause)
 
-    def _report_unreachable(self, message: Message) -> None:
-        matters = message.posted is None and message.kind in _MUST_ARRIVE
-        if matters and self.turn.admins and self.first_time(f"unreachable {message.to}", DAY):
-            if message.to == CHANNEL:
-                view = wording.channel_unreachable(message.view)
-            else:
-                view = wording.unreachable(self.voice, message.to, message.view)
+    def _undelivered(self, message: Message, cause: str) -> None:
+        if message.is_audited:
+            self.auditor.log("undelivered", cause, about=message.to, topic=message.topic, message=message.id)
+        if message.kind in _MUST_ARRIVE and self.turn.admins and self.first_time(f"unreachable {message.to}", DAY):
             for admin in self.turn.admins:
-                self.send("unreachable", admin, view)
+                if message.to == CHANNEL:  # the whole lab relies on it, so this cannot wait
+                    self.send("unreachable", admin, wording.channel_unreachable(message.view))
+                else:
+                    self._note("unreachable", admin, wording.unreachable(self.voice, message.to, message.view))
 
     def drop_expired_marks(self) -> None:
         for mark in self.mail.marks:

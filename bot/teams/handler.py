@@ -121,7 +121,9 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
             overheard=not privately and not incoming.is_personal,
             shows_title=incoming.type == "invoke",
         )
-        return await self._engine.ask(Ask(incoming.person, said.text, incoming.zone, said.card), source)
+        return await self._engine.ask(
+            Ask(incoming.person, said.text, incoming.zone, said.card, mentions=said.mentions), source
+        )
 
 
 def _is_addressed(incoming: Incoming, said: Said) -> bool:

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import random
 from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import timedelta
+from functools import partial
 
 from bot.core.notices import CHANNEL
 from bot.engine.engine import Engine
-from bot.engine.mail import Message, Place
+from bot.engine.mail import Message
 from bot.teams.connector import Gone, MaybeSent, NotNow, TeamsError
 from bot.teams.courier import Courier, TooSoon
 from bot.teams.pacing import channel_of
@@ -99,7 +100,8 @@ class Outbox:
             except Exception as error:
                 log.warning("A %s message failed: %s", message.kind, error, exc_info=not isinstance(error, TeamsError))
                 return await self._after_failure(message, error)
-            await self._record(message, posted, delivered=True)
+            route = "in the channel, for their eyes only" if "only_for" in (posted or {}) else ""
+            await self._record(partial(self._engine.delivered, message, posted, route))
             break
         return None
 
@@ -110,17 +112,18 @@ class Outbox:
             if self._resends[message.id] <= len(RESEND_AFTER):
                 return RESEND_AFTER[self._resends[message.id] - 1]
         # A refused edit loses only that version. The card is still there for the next one.
-        still_there = message.posted is not None and not isinstance(error, Gone)
-        await self._record(message, message.posted, delivered=still_there)
+        if message.posted is not None and not isinstance(error, Gone):
+            await self._record(partial(self._engine.delivered, message, message.posted))
+        else:
+            cause = str(error) if isinstance(error, TeamsError) else "a fault in the bot; see its log"
+            await self._record(partial(self._engine.undeliverable, message, cause))
         return None
 
-    async def _record(self, message: Message, posted: Place | None, *, delivered: bool) -> None:
+    async def _record(self, write: Callable[[], Awaitable[None]]) -> None:
         """If the database is away it is the record that is tried again, never the send."""
         while True:
             try:
-                return await (
-                    self._engine.delivered(message, posted) if delivered else self._engine.undeliverable(message)
-                )
+                return await write()
             except StorageError as error:
                 log.error("Could not record a delivery: %s", error)
                 await self._timer.sleep(LONGEST_BACKOFF / 4)

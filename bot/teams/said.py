@@ -19,6 +19,7 @@ class Said:
     text: str
     mentions_bot: bool = False
     card: str | None = None  # set if a button was pressed
+    mentions: tuple[str, ...] = ()  # everyone else's addresses
 
 
 def said_in(incoming: Incoming) -> Said:
@@ -28,9 +29,11 @@ def said_in(incoming: Incoming) -> Said:
     mentioned = [entity.get("mentioned") for entity in incoming.entities_of("mention")]
     is_bot = [isinstance(who, dict) and who.get("id") == incoming.recipient.id for who in mentioned]
     # Tags and entities come in the same order. Going by that rather than by name survives a missing `text` field.
+    tags = zip(_MENTION.findall(text), mentioned, is_bot, strict=False)
+    others = tuple(str(who.get("id")) for name, who, bot in tags if name and isinstance(who, dict) and not bot)
     order = iter(is_bot)
     text = _MENTION.sub(lambda tag: " " if next(order, False) else tag[1], text)
-    return Said(unescape(_QUOTE_MARKER.sub(" ", text), _ENTITIES).strip(), any(is_bot))
+    return Said(unescape(_QUOTE_MARKER.sub(" ", text), _ENTITIES).strip(), any(is_bot), mentions=others)
 
 
 def _button(incoming: Incoming) -> Said | None:

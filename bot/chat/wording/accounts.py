@@ -1,8 +1,9 @@
 """Linking Unix accounts, and what the bot knows of a person."""
 
 from bot.chat.views import Button, Fact, Line, View, view
-from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, named_gpus
+from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus
 from bot.core.model import LinkCode
+from bot.core.people import accounts_seen
 from bot.core.refusals import CannotLink
 
 _LINKED_BY = {"sign-in name": "by your sign-in name", "code": "by you, with a code", "admin": "by an admin"}
@@ -60,6 +61,55 @@ def which_account(own: list[str]) -> View:
     return view("Which of your accounts?", *(Button(account, f"/unlink {account}") for account in own[:MOST_BUTTONS]))
 
 
+def assigned(voice: Voice, account: str) -> View:
+    if link := voice.turn.state.links.get(account):
+        return view(now_linked(voice, account, link.person).title, _never_seen(voice, account), tone="good")
+    return view(f"The account {account} is now linked to nobody.", "Its owner can link it by sending me /link.")
+
+
+def exempted(voice: Voice, account: str) -> View:
+    if not voice.turn.is_exempt(account):
+        return view(f"The limit and the spare apply to the account {account}.", tone="good")
+    return view(
+        f"The account {account} is now exempt from the limit and the spare.",
+        "Its GPUs still show as held, and reservations still come first.",
+        _never_seen(voice, account),
+        Button("Undo", f"/exempt {account} off"),
+        tone="good",
+    )
+
+
+def _never_seen(voice: Voice, account: str) -> Line | None:
+    seen = voice.turn.state.visits.get(account) or voice.turn.state.nodes.tagged(account)
+    return None if seen else Line("I have never seen that account on a GPU, so please check its spelling.", "quiet")
+
+
+def unlinked_accounts(voice: Voice) -> View:
+    state = voice.turn.state
+    rows = {}
+    for account in sorted(accounts_seen(state), key=lambda account: (not state.nodes.tagged(account), account)):
+        nodes, visit = state.nodes.tagged(account), state.visits.get(account)
+        if (nodes or visit) and not state.links.get(account) and not voice.turn.is_exempt(account):
+            last = f"last on {visit.node}, {voice.at(visit.left_at)}" if visit else ""
+            rows[account] = f"on {nodes[0].name} now" if nodes else last
+    return view(
+        "Unix accounts that are linked to nobody" if rows else "Every account that has used a GPU is linked",
+        *(Fact(account, rows[account]) for account in list(rows)[:MOST_ROWS]),
+        and_more(len(rows)),
+        *(Button(f"Assign {a}", f"/assign {a}", asks="Whose? A name") for a in list(rows)[:MOST_BUTTONS]),
+    )
+
+
+def exempt_accounts(voice: Voice) -> View:
+    exempt = sorted(ruling.account for ruling in voice.turn.state.rulings if ruling.exempt)
+    return view(
+        "Exempt from the limit and the spare" if exempt else "No account is exempt",
+        ", ".join(exempt[:MOST_ROWS]) or "To exempt one: /exempt ACCOUNT",
+        and_more(len(exempt)),
+        *(Button(f"End it for {account}", f"/exempt {account} off") for account in exempt[:MOST_BUTTONS]),
+    )
+
+
 def whoami(voice: Voice, person_id: str) -> View:
     state = voice.turn.state
     person, accounts = state.people[person_id], state.accounts_of(person_id)
@@ -79,11 +129,12 @@ def whoami(voice: Voice, person_id: str) -> View:
         Fact(
             "Kept",
             "Your name, sign-in name, Teams ids and accounts. Your reservations, with their notes, objections "
-            "and claims. Each breach of a rule, with the GPUs involved.",
+            "and claims. Your GPU-hours by day. An audit log of your commands that booked or changed "
+            "something, or were turned down, and of my messages to you, with the GPUs and pids behind them.",
         ),
         Fact(
             "For now",
-            "Your jobs' GPUs and pids, the node that you last used, your watches, my open messages to you and, "
+            "When your jobs held which GPUs, the node that you last used, your watches, my open messages to you and, "
             "if it is among the largest, your home directory's size.",
         ),
         Fact("Never", "Your programs' arguments, environment or file names, or any chat that is not a command."),
