@@ -5,9 +5,12 @@ from datetime import date, datetime
 from typing import NamedTuple, Protocol
 
 from bot.core.audit import Entry, Search
+from bot.core.clock import DAY
 from bot.core.downtime import Maintenance
 from bot.core.reservation import Reservation
 from bot.core.table import Record
+
+STINTS_LAST = 35 * DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class HourOfUse(NamedTuple):
 class DayOfUse(NamedTuple):
     day: date  # in the lab's zone
     holder: str | None
-    reserved: float
+    reserved: float  # while the node was reporting
     used: float
     used_reserved: float  # the part of `used` that the holder's reservations covered
 
@@ -48,9 +51,14 @@ class Past(Protocol):
 
     async def maintenance(self, since: datetime, until: datetime) -> list[Maintenance]: ...
 
-    async def stints(self, since: datetime, until: datetime) -> list[Stint]: ...
+    async def stints(self, since: datetime, until: datetime) -> list[Stint]:
+        """Cut to that time and to the last `STINTS_LAST`, in order of their starts."""
 
-    async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]: ...
+    async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:
+        """The hours of the lab's clock that overlap that time, in order, but for those in which nothing was known."""
 
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:
         """Everyone's, unless a holder is given."""
+
+    async def began(self) -> datetime | None:
+        """When the record begins, to the day."""

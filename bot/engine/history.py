@@ -8,8 +8,13 @@ from bot.core.audit import Entry, Search
 from bot.core.downtime import Maintenance
 from bot.core.history import DayOfUse, HourOfUse, Stint
 from bot.core.reservation import Reservation
+from bot.core.tally import instant, seconds
+from bot.engine.ledger import Ledger
+from bot.engine.rollup import next_step
+from bot.engine.store import from_row
 from bot.engine.writer import Writer
 from storage import audit
+from storage import history as stored
 
 
 class History:
@@ -21,16 +26,38 @@ class History:
         return [Entry(**{name: value for name, value in row.items() if name != "number"}) for row in rows]
 
     async def reservations(self, since: datetime, until: datetime, owner: str | None = None) -> list[Reservation]:
-        raise NotImplementedError
+        return await self._writer.store.read(
+            lambda connection: [
+                from_row(Reservation, row) for row in stored.reservations(connection, since, until, owner)
+            ]
+        )
 
     async def maintenance(self, since: datetime, until: datetime) -> list[Maintenance]:
-        raise NotImplementedError
+        rows = await self._writer.store.read(partial(stored.maintenance, since=since, until=until))
+        return [from_row(Maintenance, row) for row in rows]
 
     async def stints(self, since: datetime, until: datetime) -> list[Stint]:
-        raise NotImplementedError
+        return await self._writer.store.read(partial(self._ledger().stints, since=since, until=until))
 
     async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:
-        raise NotImplementedError
+        return await self._writer.store.read(partial(self._ledger().hours, since=since, until=until))
 
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:
-        raise NotImplementedError
+        return await self._writer.store.read(partial(self._ledger().days, first=first, last=last, holder=holder))
+
+    async def began(self) -> datetime | None:
+        start = await self._writer.store.read(self._ledger().first_start)
+        return instant(start) if start else None
+
+    async def roll_up(self) -> None:
+        """Outside any turn, so commands go on meanwhile. It may be stopped at any point."""
+        store, stale_after = self._writer.store, self._writer.policy.stale_after
+        while batches := await store.read(partial(next_step, self._ledger(), stale_after)):
+            await store.commit(batches)
+
+    def _ledger(self) -> Ledger:
+        writer = self._writer
+        state, unsaved = writer.state, writer.recorder.unsaved
+        links = {link.account: link.person for link in state.links}
+        running = [(spell, state.nodes[spell.node]) for spell in unsaved.open_spells]
+        return Ledger(seconds(writer.clock()), writer.policy.timezone, links, running, unsaved.stints, unsaved.spells)

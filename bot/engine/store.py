@@ -12,11 +12,12 @@ from sqlalchemy import Connection
 from bot.core.audit import Entry
 from bot.core.downtime import Maintenance
 from bot.core.model import DriveMark, Episode, Feed, Lab, Node, Pairing, Person, Ruling, Visit, Watch
+from bot.core.recording import OpenSpell, Recording
 from bot.core.reservation import Claimant, Reservation, Run, Slot
 from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
-from storage import tables
+from storage import history, tables
 from storage.database import Database, Model, Row
 
 T = TypeVar("T")
@@ -59,6 +60,9 @@ class Store:
                 named[name].put(from_row(record, row))
         return state, mail
 
+    def open_spells(self) -> list[OpenSpell]:
+        return [OpenSpell(**row) for row in self._database.load(history.OpenSpellRow)]
+
     def every_reservation(self) -> list[Reservation]:
         return [from_row(Reservation, row) for row in self._database.load(tables.ReservationRow, history_too=True)]
 
@@ -71,7 +75,7 @@ class Store:
     async def read(self, query: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._reader, self._database.read, query)
 
-    async def save(self, state: State, mail: Mail, before: Mail, entries: list[Entry]) -> None:
+    async def save(self, state: State, mail: Mail, before: Mail, entries: list[Entry], recording: Recording) -> None:
         """Commit what these drafts changed. Raises StorageError, and then nothing is saved."""
         drafts: dict[str, Table[Any]] = state.named() | mail.named()
         batches = []
@@ -80,12 +84,21 @@ class Store:
             if name == "messages":
                 changes = {key: new for key, new in changes.items() if not (new or before.messages[key]).fleeting}
             if changes:
-                rows = [_to_row(record, model) for record in changes.values() if record]
+                rows = [to_row(record, model) for record in changes.values() if record]
                 batches.append((model, rows, [key for key, record in changes.items() if record is None]))
         if entries:
             batches.append((tables.EntryRow, list(map(asdict, entries)), []))
+        if changed := recording.open_spells.changes:
+            rows = [asdict(spell) for spell in changed.values() if spell]
+            batches.append((history.OpenSpellRow, rows, [node for node, spell in changed.items() if spell is None]))
+        if recording.stints or recording.spells:
+            batches.append((history.StintRow, [stint._asdict() for stint in recording.stints], []))
+            batches.append((history.SpellRow, [spell._asdict() for spell in recording.spells], []))
         if batches:
-            await self._run(lambda: self._database.commit(batches))
+            await self.commit(batches)
+
+    async def commit(self, batches: list[tuple[Model, list[Row], list[str]]]) -> None:
+        await self._run(lambda: self._database.commit(batches))
 
     async def _run(self, work: Callable[[], T]) -> T:
         if not self._database.durable:
@@ -98,7 +111,7 @@ class Store:
         self._database.close()
 
 
-def _to_row(record: Record, model: Model) -> Row:
+def to_row(record: Record, model: Model) -> Row:
     slot = getattr(record, "slot", None)
     return {
         name: getattr(slot, _SLOT_COLUMNS[name], None) if name in _SLOT_COLUMNS else getattr(record, name)

@@ -12,6 +12,7 @@ from bot.core.liveness import forget_liveness
 from bot.core.people import link_accounts
 from bot.core.policy import Policy
 from bot.core.reconcile import Subject, everything, reconcile
+from bot.core.recording import Recorder
 from bot.core.state import Turn
 from bot.engine.agenda import Agenda
 from bot.engine.mail import Desk, Message
@@ -33,6 +34,7 @@ class Writer:
         at_start = Turn(policy, self.state, self._started_at)
         forget_liveness(at_start)
         link_accounts(at_start)
+        self.recorder = Recorder(self.state, store.open_spells())
         self.agenda.update(dict.fromkeys(everything(self.state), self._started_at))
 
     async def write(self, decide: Callable[[Desk], T], *, catch_up: bool = True) -> T:
@@ -80,7 +82,9 @@ class Writer:
         if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
             self._swept_at = desk.turn.now
             desk.drop_expired_marks()
-        await self.store.save(state, mail, self.mail, desk.entries)
+        recording = self.recorder.record(desk.turn, self.state)
+        await self.store.save(state, mail, self.mail, desk.entries, recording)
+        self.recorder.adopt(recording)
         self.state.adopt(state)
         self.mail.adopt(mail)
         self.agenda.update(next_look)

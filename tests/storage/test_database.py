@@ -21,6 +21,7 @@ def file(tmp_path):
 def test_the_migrations_build_the_tables_that_the_code_expects(file):
     engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(file))
     with engine.connect() as connection:
+        assert {"stints", "audit"} <= SQLModel.metadata.tables.keys()
         assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
     engine.dispose()
 
