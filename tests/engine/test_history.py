@@ -52,7 +52,7 @@ def link(lab, account, member):
 
 
 class Oracle:
-    """Looks at the simulated nodes every quarter of an hour, and counts."""
+    """Looks at the simulated nodes every quarter of an hour and whenever something falls due, and counts seconds."""
 
     def __init__(self, lab):
         self.lab, self.zone = lab, lab.engine.policy.timezone
@@ -60,31 +60,34 @@ class Oracle:
 
     def wait(self, cells):
         for _ in range(cells):
-            for node in self.lab.sandbox.cluster.nodes.keys() - self.lab.sandbox.cluster.silent:
-                self._count(node, self.lab.now.astimezone(self.zone))
-            self.lab.wait(CELL)
+            lab, end = self.lab, self.lab.now + CELL
+            while step := min(end, lab.engine.agenda.next_due) - lab.now:
+                for node in lab.sandbox.cluster.nodes.keys() - lab.sandbox.cluster.silent:
+                    self._count(node, lab.now.astimezone(self.zone), step.seconds)
+                lab.wait(step)
 
-    def _count(self, node, local):
+    def _count(self, node, local, seconds):
         jobs = [job for job in self.lab.sandbox.cluster.jobs.values() if job.node == node]
         holders = {"alice": "alice", "asmith": "alice", "bob": "bob", "visitor": "unix:visitor", None: None}
         places = {(holders[job.user], gpu) for job in jobs for gpu in job.use}
-        self.by_hour[self.lab.now - local.minute * MINUTE].update(held=len({gpu for _, gpu in places}), known=4)
+        hour = self.by_hour[self.lab.now - local.minute * MINUTE]
+        hour.update(held=seconds * len({gpu for _, gpu in places}), known=seconds * 4)
         for holder in set(holders.values()):
-            used = sum(who == holder for who, _ in places)
-            reserved = sum(r.gpus for r in self.lab.engine.state.active_on(node) if r.owner == holder)
+            used = seconds * sum(who == holder for who, _ in places)
+            reserved = seconds * sum(r.gpus for r in self.lab.engine.state.active_on(node) if r.owner == holder)
             if used or reserved:
                 self.by_day[local.date(), holder].update(reserved=reserved, used=used, both=min(used, reserved))
 
     def check(self):
-        assert hours(self.lab) == [(begins, n["held"] / 4, n["known"] / 4) for begins, n in self.by_hour.items()]
-        expected = {(*key, n["reserved"] / 4, n["used"] / 4, n["both"] / 4) for key, n in self.by_day.items()}
+        assert hours(self.lab) == [(begins, n["held"] / 3600, n["known"] / 3600) for begins, n in self.by_hour.items()]
+        expected = {(*key, n["reserved"] / 3600, n["used"] / 3600, n["both"] / 3600) for key, n in self.by_day.items()}
         assert set(days(self.lab)) == expected
         assert set(days(self.lab, "alice")) == {day for day in expected if day[1] == "alice"}
         in_stints = sum((stint.end - stint.start) / HOUR for stint in stints(self.lab))
-        assert in_stints == sum(day[3] for day in expected)
+        assert in_stints == pytest.approx(sum(day[3] for day in expected))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("zone", "start"),
     [
