@@ -15,8 +15,8 @@ LONGEST_URL = 2048
 
 def app_package(app_id: str, url: str) -> bytes:
     """The app for the bot registered as `app_id` and served at `url`."""
-    app_id = _guid(app_id)
-    site = _site(url)
+    app_id = read_app_id(app_id)
+    site = read_site(url)
     data = files("manifest")
     manifest = json.loads(data.joinpath("manifest.json").read_bytes())
     manifest["id"] = manifest["bots"][0]["botId"] = app_id
@@ -32,7 +32,7 @@ def app_package(app_id: str, url: str) -> bytes:
     return package.getvalue()
 
 
-def _guid(app_id: str) -> str:
+def read_app_id(app_id: str) -> str:
     guid = app_id.strip().lower()
     # Not quoted back: the usual mistake is to paste the client secret.
     if not re.fullmatch(GUID, guid):
@@ -40,7 +40,7 @@ def _guid(app_id: str) -> str:
     return guid
 
 
-def _site(url: str) -> HttpUrl:
+def read_site(url: str) -> HttpUrl:
     if not url.strip().lower().startswith("https://"):
         raise ValueError("the URL must start with https://, the only way that Teams calls a bot")
     try:
