@@ -11,10 +11,11 @@ import time
 from contextlib import closing
 from dataclasses import asdict
 
-from gpudibs_agent import homes, options
+from gpudibs_agent import doctor, homes, options
 from gpudibs_agent.drives import Drives
 from gpudibs_agent.observer import Observer
 from gpudibs_agent.relay import start_relay
+from gpudibs_agent.report import Report
 from gpudibs_agent.reporter import Reporter
 from gpudibs_agent.sampler import Sampler
 from gpudibs_agent.uplink import Uplink
@@ -31,14 +32,16 @@ def main() -> None:
     if sys.argv[1:2] == [options.SCAN_COMMAND]:
         _scan(options.parse_scan(sys.argv[2:]))
         return
+    if sys.argv[1:2] == [options.DOCTOR_COMMAND]:
+        chosen = options.parse(sys.argv[2:], os.environ, for_doctor=True)
+        sys.exit(doctor.show(doctor.examine(chosen, _one_report(chosen))))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     chosen = options.parse(sys.argv[1:], os.environ)
-    observer = Observer(chosen.containers)
     if chosen.destination is None:
-        _print_once(observer, chosen)
+        print(json.dumps(asdict(_one_report(chosen)), indent=2))
     else:
-        _report_forever(observer, chosen, chosen.destination)
+        _report_forever(chosen, chosen.destination)
 
 
 def _scan(chosen: options.ScanOptions) -> None:
@@ -48,16 +51,18 @@ def _scan(chosen: options.ScanOptions) -> None:
         sys.exit(f"gpudibs-agent: cannot scan the homes: {failure}")
 
 
-def _print_once(observer: Observer, chosen: options.Options) -> None:
+def _one_report(chosen: options.Options) -> Report:
+    observer = Observer(chosen.containers)
     drives = Drives(chosen.disks, chosen.homes_file, _ONCE_DRIVE_PATIENCE_SECONDS)
     with Sampler(observer.observe, chosen.interval_s, _ONCE_PATIENCE_SECONDS) as sampler:
         report = sampler.next_report()
     drives.wait_for_first_readings(_ONCE_DRIVE_PATIENCE_SECONDS)
-    print(json.dumps(asdict(drives.added_to(report, time.monotonic())), indent=2))
+    return drives.added_to(report, time.monotonic())
 
 
-def _report_forever(observer: Observer, chosen: options.Options, destination: options.Destination) -> None:
-    uplink = Uplink(destination.url, destination.token)
+def _report_forever(chosen: options.Options, destination: options.Destination) -> None:
+    observer = Observer(chosen.containers)
+    uplink = Uplink(destination.url, destination.token, destination.authority)
     reporter = Reporter(uplink.send, chosen.interval_s)
     start_relay(chosen.socket, uplink.ask)
     drives = Drives(chosen.disks, chosen.homes_file, _DRIVE_PATIENCE_SECONDS)

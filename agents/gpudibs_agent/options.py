@@ -6,6 +6,7 @@ import argparse
 import ipaddress
 import math
 import re
+import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,8 +18,11 @@ from gpudibs_agent.local import DEFAULT_SOCKET, SOCKET_VARIABLE
 from gpudibs_agent.report import HEARTBEAT_SECONDS, MAX_DRIVES, MAX_TEXT
 
 SCAN_COMMAND = "scan-homes"
+DOCTOR_COMMAND = "doctor"
 _SHORTEST_INTERVAL = 0.01
 _MAX_TOKEN_LENGTH = 1024
+_MAX_CA_BYTES = 1024 * 1024
+_PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]*-----END CERTIFICATE-----")
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
 
 
@@ -30,6 +34,7 @@ class _BadOption(Exception):
 class Destination:
     url: SplitResult
     token: str = field(repr=False)
+    authority: str | bytes | None = None  # from --ca-file
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Options:
     socket: Path
     disks: tuple[Disk, ...]
     homes_file: Path
+    unusable: str | None = None  # for the doctor, which goes on without a destination: why there is none
 
 
 @dataclass(frozen=True)
@@ -48,16 +54,25 @@ class ScanOptions:
     homes_file: Path
 
 
-def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
+def parse(argv: Sequence[str], environ: Mapping[str, str], *, for_doctor: bool = False) -> Options:
     parser = argparse.ArgumentParser(
-        prog="gpudibs-agent",
-        description="Tells a gpudibs bot who is on this node's GPUs.",
+        prog=f"gpudibs-agent {DOCTOR_COMMAND}" if for_doctor else "gpudibs-agent",
+        description="Checks what the agent needs. Run it under the agent's account, with the agent's options."
+        if for_doctor
+        else "Tells a gpudibs bot who is on this node's GPUs.",
         epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN. "
-        f"See also `gpudibs-agent {SCAN_COMMAND} --help`.",
+        f"See also `gpudibs-agent {DOCTOR_COMMAND} --help` and `gpudibs-agent {SCAN_COMMAND} --help`.",
         allow_abbrev=False,  # or `--token SECRET` would be read as a file name, and repeated in the error
     )
     parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
     parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
+    parser.add_argument(
+        "--ca-file",
+        type=Path,
+        default=environ.get("GPUDIBS_CA_FILE") or None,
+        metavar="FILE",
+        help="a private authority's certificate, to trust in place of the system's (default: GPUDIBS_CA_FILE)",
+    )
     parser.add_argument("--interval", type=_interval, default=1, metavar="SECONDS", help="between samples (default: 1)")
     parser.add_argument("--containers", type=Path, metavar="FILE", help="names the owners of rootful containers")
     parser.add_argument(
@@ -77,11 +92,18 @@ def parse(argv: Sequence[str], environ: Mapping[str, str]) -> Options:
     try:
         if extra:
             raise _BadOption(_complaint_about(extra[0]))
-        destination = None if given.once else Destination(_url(given.url), _token(given.token_file, environ))
         disks = _disks(given.disk, given.shared_disk)
-        return Options(given.interval, destination, given.containers, given.socket, disks, given.homes_file)
     except _BadOption as mistake:
         parser.error(str(mistake))
+    destination = unusable = None
+    try:
+        if for_doctor or not given.once:
+            destination = Destination(_url(given.url), _token(given.token_file, environ), _authority(given.ca_file))
+    except _BadOption as mistake:
+        if not for_doctor:
+            parser.error(str(mistake))
+        unusable = str(mistake)
+    return Options(given.interval, destination, given.containers, given.socket, disks, given.homes_file, unusable)
 
 
 def parse_scan(argv: Sequence[str]) -> ScanOptions:
@@ -144,7 +166,7 @@ def _interval(text: str) -> float:
 def _url(given: str | None) -> SplitResult:
     text = (given or "").strip()
     if not text:
-        raise _BadOption("no URL: give the bot's address with --url or GPUDIBS_URL, or use --once")
+        raise _BadOption("no URL: give the bot's address with --url or GPUDIBS_URL")
     if not _VISIBLE_ASCII.fullmatch(text):
         raise _BadOption("the URL must be ASCII, without spaces")
     try:
@@ -180,6 +202,24 @@ def _token(file: Path | None, environ: Mapping[str, str]) -> str:
     if len(token) > _MAX_TOKEN_LENGTH or not _VISIBLE_ASCII.fullmatch(token):
         raise _BadOption(f"{source} must hold the token alone: one word of ASCII")
     return token
+
+
+def _authority(file: Path | None) -> str | bytes | None:
+    if file is None:
+        return None
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(_MAX_CA_BYTES + 1)
+        if len(content) > _MAX_CA_BYTES:
+            raise _BadOption(f"the CA file {file} is larger than {_MAX_CA_BYTES} bytes")
+        # Bundles have comments in any encoding between their certificates.
+        authority = b"\n".join(_PEM.findall(content)).decode() or content
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=authority)
+    except (ssl.SSLError, ValueError):
+        raise _BadOption(f"the CA file {file} must hold a certificate, as PEM or DER") from None
+    except OSError as failure:
+        raise _BadOption(f"cannot read the CA file {file}: {failure.strerror}") from None
+    return authority
 
 
 def _read_text(file: Path) -> str:

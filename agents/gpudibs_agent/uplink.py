@@ -19,9 +19,10 @@ _NOT_THE_BOT = "that is not a gpudibs answer; check the URL and any proxy in fro
 
 
 class NotDelivered(Exception):
-    def __init__(self, cause: str, status: int | None = None) -> None:
+    def __init__(self, cause: str, status: int | None = None, failure: Exception | None = None) -> None:
         super().__init__(cause)
         self.status = status  # None if there was no answer
+        self.failure = failure  # why there was none
 
 
 class OutcomeUnknown(Exception):
@@ -29,11 +30,12 @@ class OutcomeUnknown(Exception):
 
 
 class Uplink:
-    def __init__(self, url: SplitResult, token: str) -> None:
+    def __init__(self, url: SplitResult, token: str, authority: str | bytes | None = None) -> None:
+        """`authority` is certificates, as PEM text or DER, to trust in place of the system's."""
         self._url = url
         self._token = token
         # Shared by all connections, since loading the certificates takes longer than a call.
-        self._tls = ssl.create_default_context() if url.scheme == "https" else None
+        self._tls = ssl.create_default_context(cadata=authority) if url.scheme == "https" else None
         self._reports = self._new_connection()
 
     def send(self, report: Report) -> None:
@@ -64,6 +66,16 @@ class Uplink:
             raise NotDelivered(self._complaint(status, answer), status)
         raise OutcomeUnknown(self._complaint(status, answer))
 
+    def check(self) -> None:
+        """Changes nothing at the bot: it looks at the token first, and only then refuses the empty report."""
+        with closing(self._new_connection()) as connection:
+            try:
+                status, answer = self._exchange(connection, REPORT_PATH, None)
+            except (OSError, HTTPException) as failure:
+                raise self._unreachable(failure) from None
+        if status != HTTPStatus.BAD_REQUEST or "report" not in (_error_in(answer) or ""):
+            raise NotDelivered(self._complaint(status, answer), status)
+
     def close(self) -> None:
         self._reports.close()
 
@@ -80,9 +92,9 @@ class Uplink:
                 self.close()  # the other end may drop an idle connection, and that is no outage
         return self._exchange(self._reports, REPORT_PATH, report)
 
-    def _exchange(self, connection: HTTPConnection, path: str, message: Report | Call) -> tuple[int, bytes]:
+    def _exchange(self, connection: HTTPConnection, path: str, message: Report | Call | None) -> tuple[int, bytes]:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        body = json.dumps(asdict(message), separators=(",", ":")).encode()
+        body = json.dumps(message and asdict(message), separators=(",", ":")).encode()
         connection.request("POST", self._url.path.rstrip("/") + path, body, headers)
         with connection.getresponse() as response:
             answer = response.read(_MAX_ANSWER_BYTES)
@@ -91,7 +103,7 @@ class Uplink:
             return response.status, answer
 
     def _unreachable(self, failure: Exception) -> NotDelivered:
-        return NotDelivered(f"cannot reach the bot: {self._showable(str(failure))}")
+        return NotDelivered(f"cannot reach the bot: {self._showable(str(failure))}", failure=failure)
 
     def _complaint(self, status: int, answer: bytes) -> str:
         redirected = 300 <= status < 400

@@ -119,3 +119,20 @@ def test_drives_are_repeatable():
 )
 def test_bad_drives_are_refused(refusal, arguments, cause):
     assert cause in refusal(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "must hold a certificate"),
+        (TOKEN.encode(), "must hold a certificate"),
+        (b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----", "must hold a certificate"),
+        (b"x" * 2**21, "is larger than"),
+    ],
+    ids=["empty", "the token", "cut short", "huge"],
+)
+def test_a_bad_ca_file_is_refused(refusal, tmp_path, content, cause):
+    file = tmp_path / "ca.pem"
+    assert "ca.pem: No such file" in refusal(environment=ENVIRONMENT | {"GPUDIBS_CA_FILE": str(file)})
+    file.write_bytes(content)
+    assert cause in refusal("--ca-file", str(file))
