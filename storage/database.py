@@ -1,15 +1,17 @@
 """One SQLite file with one writer. Rows go in and out as dictionaries."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic_core import to_json
 from sqlalchemy import URL, ColumnElement, Connection, Executable, Table, bindparam, create_engine, event
 from sqlalchemy.dialects.sqlite import insert
@@ -38,19 +40,46 @@ class InUse(StorageError):
     pass
 
 
+@contextmanager
+def take_lock(path: Path) -> Iterator[BaseFileLock]:
+    """Whoever holds this is the database's one writer."""
+    lock = FileLock(f"{path}.lock", blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InUse(f"{path} is in use by another gpudibs") from None
+    except OSError as error:
+        raise StorageError(f"cannot open {path}: {error.strerror}") from None
+    try:
+        yield lock
+    finally:
+        lock.release()
+
+
+def is_in_use(path: Path) -> bool:
+    try:
+        if not Path(f"{path}.lock").exists():  # trying the lock would create it
+            return False
+        with take_lock(path):
+            return False
+    except InUse:
+        return True
+    except OSError as error:
+        raise StorageError(f"cannot open {path}: {error.strerror}") from None
+
+
 class Database:
     """Opens the file, creating or upgrading it, and holds an exclusive lock until closed."""
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.durable = durable
-        self._lock = FileLock(f"{path}.lock", blocking=False, thread_local=False)
+        self.last_commit_failed = False
         try:
             path.touch(mode=0o600)
-            self._lock.acquire()
-        except Timeout:
-            raise InUse(f"{path} is in use by another gpudibs") from None
         except OSError as error:
             raise StorageError(f"cannot open {path}: {error.strerror}") from None
+        self._lock = ExitStack()
+        self._lock.enter_context(take_lock(path))
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"check_same_thread": False},
@@ -71,7 +100,7 @@ class Database:
             self._connection = self._engine.connect()
         except (DBAPIError, CommandError) as error:
             self._engine.dispose()
-            self._lock.release()
+            self._lock.close()
             cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
             raise StorageError(f"cannot open {path}: {cause}") from error
 
@@ -109,19 +138,25 @@ class Database:
                     if keys:
                         self._connection.execute(_delete(model), [{"key": key} for key in keys])
         except DBAPIError as error:
+            self.last_commit_failed = True
             raise StorageError(f"cannot save: {error.orig}") from None
+        self.last_commit_failed = False
 
     def close(self) -> None:
         self._connection.close()
         self._engine.dispose()
-        self._lock.release()
+        self._lock.close()
 
 
 def table_of(model: Model) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
-def migration_config(connection: Connection) -> Config:
+def known_revisions() -> set[str]:
+    return {script.revision for script in ScriptDirectory.from_config(migration_config(None)).walk_revisions()}
+
+
+def migration_config(connection: Connection | None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "storage:migrations")
     return config

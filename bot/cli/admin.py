@@ -1,22 +1,145 @@
-"""The admin's commands: straight on the database if it is free, else through the server that holds it."""
+"""The admin's operations. Each is written once, and runs in the server if one holds the database, else here."""
 
+from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
 
-from bot.cli.settings import Settings
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from bot.cli.settings import Settings, teams_secret
+from bot.core.liveness import is_revoked
+from bot.core.model import Node
+from bot.engine import nodes
 from bot.engine.engine import Engine
+from bot.engine.health import Health
 from bot.engine.store import Store
-from bot.web.control import ask_server_to_add_node
-from storage.database import Database, InUse
+from bot.web.control import OTHER_VERSION, Declined, Perform, ask_server
+from storage import backups
+from storage.database import Database, is_in_use
+
+T = TypeVar("T")
 
 
-async def add_node(settings: Settings, name: str, *, replace_token: bool) -> str:
+@dataclass(frozen=True)
+class Host:
+    """The process in which an operation runs."""
+
+    settings: Settings
+    secret: str | None
+    engine: Engine
+    health: Health | None  # None: it is not a server
+
+
+class Operation(BaseModel, Generic[T]):
+    access: ClassVar[Literal["read", "write", "create"]]
+
+    async def run(self, host: Host) -> T:
+        raise NotImplementedError
+
+    @classmethod
+    def result(cls) -> TypeAdapter[T]:
+        return TypeAdapter(get_type_hints(cls.run)["return"])
+
+
+async def carry_out(operation: Operation[T], settings: Settings) -> T:
     path = settings.server.database
+    if is_in_use(path):
+        answer = await ask_server(path, type(operation).__name__, operation.model_dump_json())
+        return operation.result().validate_json(answer)
+    with ExitStack() as stack:
+        if operation.access == "read":
+            path = stack.enter_context(backups.scratch_copy(path))
+        elif operation.access == "write":
+            backups.require(path)
+        engine = Engine(Store(Database(path)), settings.policy, lambda: datetime.now(UTC))
+        try:
+            return await _run(operation, Host(settings, teams_secret(), engine, None))
+        finally:
+            await engine.close()
+
+
+def performer(host: Host, *operations: type[Operation[Any]]) -> Perform:
+    """The server's side of `carry_out`."""
+    by_name = {operation.__name__: operation for operation in operations}
+
+    async def perform(name: str, arguments: bytes) -> bytes:
+        try:
+            operation = by_name[name].model_validate_json(arguments)
+        except (KeyError, ValidationError):
+            raise Declined(OTHER_VERSION) from None
+        return operation.result().dump_json(await _run(operation, host))
+
+    return perform
+
+
+async def _run(operation: Operation[T], host: Host) -> T:
     try:
-        database = Database(path)
-    except InUse:
-        return await ask_server_to_add_node(path, name, replace_token=replace_token)
-    engine = Engine(Store(database), settings.policy, lambda: datetime.now(UTC))
-    try:
-        return await engine.add_node(name, replace_token=replace_token)
-    finally:
-        await engine.close()
+        return await operation.run(host)
+    except nodes.BadNodeName as error:
+        raise Declined(str(error)) from None
+
+
+# None of these catches up, since they also run while the server is down, when no node could have reported.
+
+
+class AddNode(Operation[str]):
+    access = "create"
+    name: str
+    replace_token: bool
+
+    async def run(self, host: Host) -> str:
+        return await host.engine.write(
+            lambda desk: nodes.add(desk, self.name, replace_token=self.replace_token), catch_up=False
+        )
+
+
+class RotateToken(Operation[str]):
+    access = "write"
+    name: str
+
+    async def run(self, host: Host) -> str:
+        return await host.engine.write(lambda desk: nodes.rotate(desk, self.name), catch_up=False)
+
+
+class RevokeToken(Operation[str]):
+    access = "write"
+    name: str
+
+    async def run(self, host: Host) -> str:
+        return await host.engine.write(lambda desk: nodes.revoke(desk, self.name), catch_up=False)
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    gpus: int
+    state: Literal["reporting", "revoked", "never reported", "unreadable", "silent", "unknown"]
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.state} {self.detail}".strip()
+
+
+class ListNodes(Operation[list[Standing]]):
+    access = "read"
+
+    async def run(self, host: Host) -> list[Standing]:
+        return [_standing(host, node) for node in host.engine.state.nodes_in_order()]
+
+
+def _standing(host: Host, node: Node) -> Standing:
+    name, gpus = node.name, len(node.gpus)
+    if is_revoked(node):
+        return Standing(name, gpus, "revoked")
+    if not (node.heard_at or node.problem):
+        return Standing(name, gpus, "never reported")
+    if host.health is None:
+        return Standing(name, gpus, "unknown", "while the server is stopped")
+    if node.unknown_since is None:
+        return Standing(name, gpus, "reporting")
+    since = f"since {node.unknown_since.astimezone(host.settings.policy.timezone):%Y-%m-%d %H:%M %Z}"
+    if node.problem:
+        printable = "".join(filter(str.isprintable, node.problem))  # a node's words must not steer the terminal
+        return Standing(name, gpus, "unreadable", f"{since}: {printable}")
+    return Standing(name, gpus, "silent", since)

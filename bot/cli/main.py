@@ -2,14 +2,22 @@
 
 import asyncio
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.common import SettingsFile, explaining
 from bot.cli.init import init
+
+if TYPE_CHECKING:
+    from bot.cli.settings import Settings
+
+NodeName = Annotated[str, typer.Argument(help="The node, as `gpudibs node list` names it.")]
 
 app = typer.Typer(
     help="A Microsoft Teams bot for labs that share GPU servers with no queue.",
@@ -84,6 +92,47 @@ def manifest(
     typer.echo(f"Wrote {output}. In Teams: Apps > Manage your apps > Upload an app, then add it to your team.")
 
 
+@app.command()
+def doctor(settings: SettingsFile = None) -> None:
+    """Check each link from the settings to the nodes, and name the fix for each failure."""
+    from bot.cli.doctor import diagnose, written_up
+
+    findings = asyncio.run(diagnose(settings))
+    typer.echo(written_up(findings))
+    raise typer.Exit(any(finding.verdict == "FAIL" for finding in findings))
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Replace FILE, once the new one is checked.")] = False,
+    settings: SettingsFile = None,
+) -> None:
+    """Write a checked copy of the database, also while the bot runs."""
+    from storage.backups import back_up
+
+    with _administering(settings) as read:
+        back_up(read.server.database, file, replace=replace)
+    typer.echo(f"Wrote and checked {file} ({file.stat().st_size / 1e6:.1f} MB)")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `gpudibs backup` wrote.")], settings: SettingsFile = None
+) -> None:
+    """Put a backup in place of the database, which is kept beside it. Stop the bot first."""
+    from storage import backups
+    from storage.database import InUse
+
+    with _administering(settings) as read:
+        try:
+            kept = backups.restore(file, read.server.database, datetime.now(read.policy.timezone))
+        except InUse as error:
+            raise InUse(f"{error}; stop the server first") from None
+    typer.echo(f"Restored {read.server.database.resolve()}" + (f"\nWhat was there is now {kept}" if kept else ""))
+    typer.echo("Node tokens are as they were at the backup: rotate or revoke again any that you changed since.")
+
+
 @node_app.command("add")
 def add_node(
     name: Annotated[str, typer.Argument(help="What people will call the node, such as olvi-1.")],
@@ -91,15 +140,54 @@ def add_node(
     settings: SettingsFile = None,
 ) -> None:
     """Add a node and print its token, which is not shown again."""
-    from bot.cli.admin import add_node
-    from bot.cli.settings import BadSettings, read_settings
-    from bot.engine.nodes import BadNodeName
-    from storage.database import StorageError
+    from bot.cli.admin import AddNode, carry_out
 
-    with explaining(BadSettings, BadNodeName, StorageError):
-        read = read_settings(settings)
+    with _administering(settings) as read:
         database = f"{'the' if read.server.database.exists() else 'a new'} database {read.server.database.resolve()}"
-        token = asyncio.run(add_node(read, name, replace_token=replace_token))
+        token = asyncio.run(carry_out(AddNode(name=name, replace_token=replace_token), read))
     typer.echo(f"Stored in {database}", err=True)
     typer.echo(token)
     typer.echo("Save this token on the node, then run: gpudibs-agent --url URL --token-file FILE", err=True)
+
+
+@node_app.command("list")
+def list_nodes(settings: SettingsFile = None) -> None:
+    """Show each node, and whether it is reporting."""
+    from bot.cli.admin import ListNodes, carry_out
+
+    with _administering(settings) as read:
+        nodes = asyncio.run(carry_out(ListNodes(), read))
+    width = max((len(node.name) for node in nodes), default=0)
+    lines = [f"{node.name:<{width}}  {node.gpus:>2} GPUs  {node}" for node in nodes]
+    typer.echo("\n".join(lines) or "There are no nodes yet. Add one with: gpudibs node add NAME")
+
+
+@node_app.command()
+def rotate(name: NodeName, settings: SettingsFile = None) -> None:
+    """Print a new token for a node. Its old one stops working at once."""
+    from bot.cli.admin import RotateToken, carry_out
+
+    with _administering(settings) as read:
+        typer.echo(asyncio.run(carry_out(RotateToken(name=name), read)))
+    typer.echo("The old token no longer works. Save this one on the node, then restart its agent.", err=True)
+
+
+@node_app.command()
+def revoke(name: NodeName, settings: SettingsFile = None) -> None:
+    """Stop a node's token from working. Its reservations and history stay."""
+    from bot.cli.admin import RevokeToken, carry_out
+
+    with _administering(settings) as read:
+        name = asyncio.run(carry_out(RevokeToken(name=name), read))
+    typer.echo(f"{name} has no token now, and shows as unknown. To bring it back: gpudibs node rotate {name}")
+    typer.echo(f"To stop bookings there too, send the bot: /maintenance {name}")
+
+
+@contextmanager
+def _administering(file: Path | None) -> Iterator["Settings"]:
+    from bot.cli.settings import BadSettings, read_settings
+    from bot.web.control import Declined
+    from storage.database import StorageError
+
+    with explaining(BadSettings, Declined, StorageError, OSError):
+        yield read_settings(file)

@@ -13,9 +13,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler as Route
 
 from bot.chat.grammar import parser
-from bot.cli.settings import SECRET_VARIABLE, Settings
+from bot.cli.admin import AddNode, Host, ListNodes, RevokeToken, RotateToken, performer
+from bot.cli.examination import Examine
+from bot.cli.settings import METRICS_VARIABLE, SECRET_VARIABLE, Settings, teams_secret
 from bot.engine.alarm import alarm
 from bot.engine.engine import Engine
+from bot.engine.health import Health
 from bot.engine.store import Store
 from bot.engine.writer import Clock
 from bot.teams.endpoint import MESSAGES_PATH, not_connected
@@ -25,8 +28,9 @@ from bot.teams.timer import Timer
 from bot.web.calls import call_route
 from bot.web.control import accept_control
 from bot.web.dashboard.routes import dashboard_routes
+from bot.web.health import health_route
 from bot.web.reports import report_route
-from bot.web.server import health, listen
+from bot.web.server import listen
 from storage.database import Database
 
 log = logging.getLogger(__name__)
@@ -34,15 +38,17 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def serving(
-    settings: Settings, secret: str | None, clock: Clock, pacer: Pacer, timer: Timer
+    settings: Settings, secret: str | None, clock: Clock, pacer: Pacer, timer: Timer, metrics_token: str = ""
 ) -> AsyncIterator[tuple[Engine, int]]:
     """Yields the engine and the port."""
     server = settings.server
     async with AsyncExitStack() as stack:
-        engine = Engine(Store(Database(server.database)), settings.policy, clock)
+        database = Database(server.database)
+        engine = Engine(Store(database), settings.policy, clock)
         stack.push_async_callback(engine.close)
         parser()  # built now, so that the first command does not wait for it
         await engine.catch_up()  # before the outbox starts, so that it sends nothing that has stopped being true
+        health = Health(engine, database, delivers=server.teams is not None)
         activities: Route = not_connected
         if server.teams and secret:
             activities = await stack.enter_async_context(connect_to_teams(engine, server.teams, secret, pacer, timer))
@@ -50,23 +56,30 @@ async def serving(
             lack = f"{SECRET_VARIABLE} is not set" if server.teams else "the settings have no [teams] table"
             log.warning("Teams is not connected: %s. Agents can report, and all activities are refused.", lack)
         await stack.enter_async_context(alarm(engine))
-        await stack.enter_async_context(accept_control(engine, server.database))
+        perform = performer(
+            Host(settings, secret, engine, health), AddNode, RotateToken, RevokeToken, ListNodes, Examine
+        )
+        await stack.enter_async_context(accept_control(server.database, perform))
         routes = [
             web.post(MESSAGES_PATH, activities),
             report_route(engine),
             call_route(engine),
             *dashboard_routes(engine),
-            web.get("/healthz", health),
+            health_route(health),
         ]
+        if metrics_token:
+            from bot.web.metrics import metrics_route  # only now, as most labs can do without the memory it takes
+
+            routes.append(metrics_route(engine, health, metrics_token))
         yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))
 
 
 async def run_server(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("bot").setLevel(logging.INFO)
-    secret = os.environ.get(SECRET_VARIABLE, "").strip()
+    secret, for_metrics = teams_secret(), os.environ.get(METRICS_VARIABLE, "").strip()
     stop = stop_signal()
-    async with serving(settings, secret, lambda: datetime.now(UTC), Pacer(), Timer()) as (engine, port):
+    async with serving(settings, secret, lambda: datetime.now(UTC), Pacer(), Timer(), for_metrics) as (engine, port):
         log.info("Listening on http://%s:%d, in the time zone %s", settings.server.host, port, settings.policy.timezone)
         if not list(engine.state.nodes):
             log.info("There are no nodes yet. Add one with: gpudibs node add NAME")

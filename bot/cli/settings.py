@@ -1,9 +1,12 @@
 """The settings file. Its rules are the fields of `Policy`; secrets come from the environment."""
 
+import hashlib
+import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
@@ -28,6 +31,7 @@ from bot.teams.settings import GUID, PublicUrl, TeamsSettings
 
 DEFAULT_FILE = Path("gpudibs.toml")
 SECRET_VARIABLE = "GPUDIBS_TEAMS_SECRET"
+METRICS_VARIABLE = "GPUDIBS_METRICS_TOKEN"
 
 
 class BadSettings(Exception):
@@ -85,6 +89,11 @@ class Server(BaseModel):
 class Settings:
     policy: Policy
     server: Server
+    digest: str = field(default="", compare=False)  # of the file's values, to tell that a server has older ones
+
+
+def teams_secret() -> str:
+    return os.environ.get(SECRET_VARIABLE, "").strip()
 
 
 def machine_zone() -> ZoneInfo:
@@ -126,7 +135,8 @@ def read_settings(file: Path | None) -> Settings:
         raise BadSettings(f"{path}: is not UTF-8 text; save it as UTF-8") from None
     except (BadSettings, tomllib.TOMLDecodeError, RuntimeError) as error:
         raise BadSettings(f"{path}: {error}") from None
-    return Settings(policy, server.model_copy(update={"database": database}))
+    digest = hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+    return Settings(policy, server.model_copy(update={"database": database}), digest)
 
 
 def explain(error: ValidationError) -> str:
@@ -139,6 +149,8 @@ def explain(error: ValidationError) -> str:
             guesses = get_close_matches(key, known, n=1)
             if "secret" in key or "password" in key:
                 cause = f"belongs in the environment variable {SECRET_VARIABLE}, not in this file"
+            elif "metrics" in key:
+                cause = f"is not a setting; the environment variable {METRICS_VARIABLE} turns on /metrics"
             elif guesses == [key]:
                 cause = "does not belong in this table; keys that are in no table go above the first [heading]"
             else:

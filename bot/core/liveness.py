@@ -17,6 +17,10 @@ def forget_liveness(turn: Turn) -> None:
         turn.state.nodes.put(replace(node, unknown_since=node.unknown_since or turn.now))
 
 
+def is_revoked(node: Node) -> bool:
+    return not node.token_hash
+
+
 def check_liveness(turn: Turn, node: Node, started_at: datetime) -> tuple[Node, datetime]:
     stale_after = turn.policy.stale_after
     if node.known and node.heard_at and turn.now >= node.heard_at + stale_after:
@@ -32,5 +36,6 @@ def check_liveness(turn: Turn, node: Node, started_at: datetime) -> tuple[Node, 
     if turn.now < down_at:
         return node, down_at
     node = replace(node, reported_down=True)
-    turn.notices.append(NodeNotice("node_down", turn.admins, node))
+    if not is_revoked(node):  # the admins' own doing is no news to them
+        turn.notices.append(NodeNotice("node_down", turn.admins, node))
     return node, FOREVER

@@ -6,14 +6,42 @@ from dataclasses import replace
 
 from bot.chat.arguments import squashed
 from bot.chat.grammar import is_plain_word
+from bot.core.liveness import is_revoked
 from bot.core.model import Node
 from bot.core.state import State, Turn
+from bot.engine.findings import listed
+from bot.engine.mail import Desk
 
 MAX_NAME_CHARS = 63
 
 
 class BadNodeName(Exception):
     pass
+
+
+def add(desk: Desk, name: str, *, replace_token: bool) -> str:
+    known = _named(desk.turn.state, name)
+    token = issue_token(desk.turn, name, replace_token=replace_token)
+    name = token.partition(":")[0]
+    if known:
+        desk.log("token_rotated", f"{name} was given a new token", topic=name)
+    else:
+        desk.log("node_added", f"{name} was added", topic=name)
+    return token
+
+
+def rotate(desk: Desk, name: str) -> str:
+    return add(desk, _existing(desk.turn.state, name).name, replace_token=True)
+
+
+def revoke(desk: Desk, name: str) -> str:
+    """The node is unknown at once, since what it last said is no longer trusted. Returns its name."""
+    node = _existing(desk.turn.state, name)
+    if not is_revoked(node):
+        since = node.unknown_since or desk.turn.now
+        desk.turn.state.nodes.put(replace(node, token_hash="", unknown_since=since, problem="its token was revoked"))
+        desk.log("token_revoked", f"The token of {node.name} was revoked", topic=node.name)
+    return node.name
 
 
 def issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
@@ -23,18 +51,32 @@ def issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
             f"{name[:MAX_NAME_CHARS]!r} cannot name a node. Start with a letter, use up to {MAX_NAME_CHARS} letters, "
             "digits, dots and dashes, and avoid words that commands use, such as days, times and R1."
         )
-    node = next((node for node in turn.state.nodes if squashed(node.name) == squashed(name)), None)
+    node = _named(turn.state, name)
     if node and not replace_token:
-        raise BadNodeName(f"There is already a node called {node.name}. To give it a new token, add --replace-token.")
+        raise BadNodeName(
+            f"There is already a node called {node.name}. For a new token: gpudibs node rotate {node.name}"
+        )
     node = node or Node(name, "", unknown_since=turn.now)
     token = f"{node.name}:{secrets.token_urlsafe(32)}"
-    turn.state.nodes.put(replace(node, token_hash=_hashed(token)))
+    turn.state.nodes.put(replace(node, token_hash=_hashed(token), problem=None if is_revoked(node) else node.problem))
     return token
 
 
 def node_with_token(state: State, token: str) -> str | None:
     node = state.nodes.get(token.partition(":")[0]) if token.isascii() else None
     return node.name if node and secrets.compare_digest(node.token_hash, _hashed(token)) else None
+
+
+def _named(state: State, name: str) -> Node | None:
+    wanted = squashed(name.strip().lower())
+    return next((node for node in state.nodes if squashed(node.name) == wanted), None)
+
+
+def _existing(state: State, name: str) -> Node:
+    if node := _named(state, name):
+        return node
+    names = listed([node.name for node in state.nodes_in_order()]) or "none yet"
+    raise BadNodeName(f"There is no node called {name[:MAX_NAME_CHARS]!r}. The nodes are: {names}.")
 
 
 def _hashed(token: str) -> str:

@@ -13,6 +13,7 @@ import aiohttp
 import jwt
 from pydantic import BaseModel, ValidationError
 
+from bot.faults import first_fault
 from bot.teams.settings import SafeUrl, TeamsSettings
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,22 @@ def _usable_keys(key_set: _KeySet) -> Iterator[tuple[str, _SigningKey]]:
         yield published.kid, _SigningKey(public, published.endorsements)
 
 
+async def fetch_keys(session: aiohttp.ClientSession, openid_url: str) -> dict[str, _SigningKey]:
+    async def get(url: str) -> bytes:
+        async with session.get(url, timeout=TIMEOUT, allow_redirects=False, raise_for_status=True) as response:
+            return await response.read()
+
+    try:
+        metadata = _Metadata.model_validate_json(await get(openid_url))
+        keys = dict(_usable_keys(_KeySet.model_validate_json(await get(metadata.jwks_uri))))
+    except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
+        cause = first_fault(error) if isinstance(error, ValidationError) else str(error) or "timed out"
+        raise KeysUnavailable(f"Could not fetch Teams' signing keys: {cause}") from None
+    if not keys:
+        raise KeysUnavailable("None of Teams' signing keys is usable")
+    return keys
+
+
 def _key_id(token: str) -> str:
     try:
         header = jwt.get_unverified_header(token)
@@ -145,22 +162,9 @@ class TokenChecker:
         async with self._fetching:
             if self._monotonic() < self._next_fetch_at:
                 return
-            if keys := await self._fetch_keys():
-                self._keys = keys
+            try:
+                self._keys = await fetch_keys(self._session, self._settings.openid_url)
                 self._stale_at = self._monotonic() + KEYS_LIFETIME
+            except KeysUnavailable as error:
+                log.warning("%s", error)
             self._next_fetch_at = self._monotonic() + (FETCH_PAUSE if self._keys else FETCH_PAUSE_WITHOUT_KEYS)
-
-    async def _fetch_keys(self) -> dict[str, _SigningKey]:
-        try:
-            metadata = _Metadata.model_validate_json(await self._get(self._settings.openid_url))
-            keys = dict(_usable_keys(_KeySet.model_validate_json(await self._get(metadata.jwks_uri))))
-        except (aiohttp.ClientError, TimeoutError, ValidationError) as error:
-            log.warning("Could not fetch Teams' signing keys: %s", str(error) or "timed out")
-            return {}
-        if not keys:
-            log.warning("None of Teams' signing keys is usable")
-        return keys
-
-    async def _get(self, url: str) -> bytes:
-        async with self._session.get(url, timeout=TIMEOUT, allow_redirects=False, raise_for_status=True) as response:
-            return await response.read()

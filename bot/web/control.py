@@ -1,11 +1,11 @@
 """How the admin's commands reach a running server, which alone may write to its database.
 
 The server listens on a loopback port of its own, and leaves the port and a secret in a file that only its
-user can read.
+user can read. An operation is a name, with JSON going each way.
 """
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -13,11 +13,19 @@ import aiohttp
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from bot.engine.engine import Engine
-from bot.engine.nodes import BadNodeName
 from bot.faults import refusal
-from bot.web.server import bearer_token, listen
+from bot.web.server import bears, listen
 from storage.database import StorageError
+
+TIMEOUT = aiohttp.ClientTimeout(total=60)
+
+OTHER_VERSION = "the server runs another version of gpudibs; restart it"
+
+Perform = Callable[[str, bytes], Awaitable[bytes]]
+
+
+class Declined(Exception):
+    """The operation was not carried out, and the message says why."""
 
 
 class _Contact(BaseModel):
@@ -25,9 +33,8 @@ class _Contact(BaseModel):
     secret: str
 
 
-class _NewNode(BaseModel):
-    name: str
-    replace_token: bool
+class _Refusal(BaseModel):
+    error: str
 
 
 def _contact_file(database: Path) -> Path:
@@ -35,20 +42,18 @@ def _contact_file(database: Path) -> Path:
 
 
 @asynccontextmanager
-async def accept_control(engine: Engine, database: Path) -> AsyncIterator[None]:
+async def accept_control(database: Path, perform: Perform) -> AsyncIterator[None]:
     secret, file = secrets.token_urlsafe(32), _contact_file(database)
 
-    async def add_node(request: web.Request) -> web.Response:
-        token = bearer_token(request)
-        if not (token.isascii() and secrets.compare_digest(token, secret)):
+    async def receive(request: web.Request) -> web.Response:
+        if not bears(request, secret):
             return refusal(401, "the secret is wrong")
         try:
-            new = _NewNode.model_validate_json(await request.read())
-            return web.json_response({"token": await engine.add_node(new.name, replace_token=new.replace_token)})
-        except (ValidationError, BadNodeName) as error:
+            return web.json_response(body=await perform(request.match_info["name"], await request.read()))
+        except Declined as error:
             return refusal(400, str(error))
 
-    async with listen([web.post("/nodes", add_node)], "127.0.0.1", 0) as port:
+    async with listen([web.post("/operations/{name}", receive)], "127.0.0.1", 0) as port:
         file.unlink(missing_ok=True)
         file.touch(mode=0o600, exist_ok=False)
         file.write_text(_Contact(port=port, secret=secret).model_dump_json())
@@ -58,19 +63,24 @@ async def accept_control(engine: Engine, database: Path) -> AsyncIterator[None]:
             file.unlink(missing_ok=True)
 
 
-async def ask_server_to_add_node(database: Path, name: str, *, replace_token: bool) -> str:
+async def ask_server(database: Path, name: str, arguments: str) -> bytes:
     try:
         contact = _Contact.model_validate_json(_contact_file(database).read_bytes())
         async with aiohttp.request(
             "POST",
-            f"http://127.0.0.1:{contact.port}/nodes",
-            json=_NewNode(name=name, replace_token=replace_token).model_dump(),
+            f"http://127.0.0.1:{contact.port}/operations/{name}",
+            data=arguments,
             headers={"Authorization": f"Bearer {contact.secret}"},
-            timeout=aiohttp.ClientTimeout(total=10),
+            timeout=TIMEOUT,
         ) as response:
-            answer: dict[str, str] = await response.json()
+            answer = await response.read()
     except (OSError, ValidationError, aiohttp.ClientError) as error:
-        raise StorageError(f"{database} is in use, and its server cannot be reached: {error}") from None
-    if "token" not in answer:
-        raise (BadNodeName if response.status == 400 else StorageError)(answer["error"])
-    return answer["token"]
+        cause = f"{database.name}.control is not whole" if isinstance(error, ValidationError) else str(error)
+        raise StorageError(f"{database} is in use, and its server cannot be reached: {cause or 'timed out'}") from None
+    if response.ok:
+        return answer
+    if response.status == 404:
+        raise Declined(OTHER_VERSION)
+    if response.content_type != "application/json":
+        raise Declined("the server met an error, which is in its log")
+    raise Declined(_Refusal.model_validate_json(answer).error)

@@ -1,6 +1,7 @@
 """Listening for HTTP, with the limits and the error format that every route shares."""
 
 import logging
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -25,26 +26,28 @@ def bearer_token(request: web.Request) -> str:
     return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
+def bears(request: web.Request, token: str) -> bool:
+    return secrets.compare_digest(*(text.encode(errors="surrogateescape") for text in (bearer_token(request), token)))
+
+
 def node_route(
     engine: Engine, path: str, name: str, body: TypeAdapter[T], receive: Callable[[str, T], Awaitable[web.Response]]
 ) -> web.RouteDef:
     """For agents: `receive` is given the node whose token it is, and the checked body."""
 
     async def handle(request: web.Request) -> web.Response:
-        node = node_with_token(engine.state, bearer_token(request))
+        token = bearer_token(request)
+        sent = await request.read() if node_with_token(engine.state, token) else b""
+        node = node_with_token(engine.state, token)  # again, as it may have been revoked while the body came
         if node is None:
-            return refusal(401, "the token is not that of any node; `gpudibs node add` issues one")
+            return refusal(401, "the token is not that of any node; `gpudibs node add` or `rotate` issues one")
         try:
-            checked = body.validate_json(await request.read(), strict=True)
+            checked = body.validate_json(sent, strict=True)
         except ValidationError as error:
             return refusal(400, f"the {name} is malformed: {first_fault(error)}")
         return await receive(node, checked)
 
     return web.post(path, handle)
-
-
-async def health(request: web.Request) -> web.Response:
-    return web.json_response({"status": "ok"})
 
 
 @web.middleware

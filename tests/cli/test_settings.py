@@ -65,6 +65,7 @@ def test_untidy_settings_read_as_clean_ones(read):
         (LAB + TEAMS + "max_gpus = 4", "above the first [heading]"),
         (LAB + TEAMS + 'login_url = "http://login.example"', "teams.login_url: must start with https://"),
         (LAB + TEAMS + 'client_secret = "hunter2"', "GPUDIBS_TEAMS_SECRET"),
+        ('metrics_token = "hunter2"', "GPUDIBS_METRICS_TOKEN"),
         ("notice = 3h", "line 1"),
     ],
 )

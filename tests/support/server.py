@@ -90,12 +90,12 @@ class Server:
         self.cluster = Cluster(OLVI)
         self.tokens = {}
 
-    async def start(self, secret=None):
+    async def start(self, secret=None, metrics_token=""):
         self._running = AsyncExitStack()
         self.http = await self._running.enter_async_context(aiohttp.ClientSession())
         settings, secret = read_settings(self.settings_file), self.teams.secret if secret is None else secret
         self.engine, port = await self._running.enter_async_context(
-            serving(settings, secret, lambda: self.now, Pacer(self._paced), self.timer)
+            serving(settings, secret, lambda: self.now, Pacer(self._paced), self.timer, metrics_token)
         )
         self.url = f"http://127.0.0.1:{port}"
         self.teams.bot_url = f"{self.url}/api/messages"
@@ -151,3 +151,8 @@ class Server:
     @property
     def reservations(self):
         return sorted(self.engine.state.reservations, key=lambda reservation: reservation.number)
+
+    def fill_the_disk(self, full=True):
+        """Every commit fails while it is full."""
+        connection = self.engine.store._database._connection.connection.driver_connection
+        connection.execute(f"PRAGMA query_only={full}")
