@@ -14,6 +14,7 @@ from bot.core.policy import Policy
 from bot.engine.engine import Engine, Source
 from bot.engine.mail import Message
 from bot.engine.store import Store
+from bot.engine.weekly import WeeklyDigest
 from bot.engine.writer import Clock
 from storage.database import Database
 
@@ -90,9 +91,10 @@ class Sandbox:
 
     async def jump_to(self, moment: datetime) -> None:
         """Stop at each time on the way at which something is due."""
-        while (due := self.engine.agenda.next_due) <= moment:
+        while (due := min(self.engine.agenda.next_due, self._digest.due)) <= moment:
             self._jumped += max(due - self.now(), timedelta())
             await self.engine.catch_up()
+            await self._digest.send_if_due()
             await self.deliver()
         self._jumped += max(moment - self.now(), timedelta())
 
@@ -116,6 +118,7 @@ class Sandbox:
 
     def _open_engine(self) -> Engine:
         engine = Engine(Store(Database(self._file, durable=False)), self._policy, self.now)
+        self._digest = WeeklyDigest(engine)
         self._changed: list[str] = [message.id for message in engine.mail.messages]
         if self._show:
             engine.listeners.append(lambda messages: self._changed.extend(message.id for message in messages))

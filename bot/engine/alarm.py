@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.engine.writer import Writer
+from bot.engine.engine import Engine
+from bot.engine.weekly import WeeklyDigest
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ _RETRY = timedelta(seconds=5)
 
 
 @asynccontextmanager
-async def alarm(engine: Writer) -> AsyncIterator[None]:
+async def alarm(engine: Engine) -> AsyncIterator[None]:
     # APScheduler's default drops a job that is a second late.
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "max_instances": 10})
     set_for = FOREVER
@@ -45,6 +46,8 @@ async def alarm(engine: Writer) -> AsyncIterator[None]:
 
     await engine.note_uptime()
     scheduler.add_job(engine.note_uptime, "interval", minutes=1)
+    scheduler.add_job(WeeklyDigest(engine).send_if_due, "interval", minutes=1, max_instances=1)
+    scheduler.add_job(engine.history.roll_up, "interval", minutes=10, max_instances=1)
     scheduler.start()
     engine.listeners.append(on_commit)
     set_alarm()
