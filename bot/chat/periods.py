@@ -13,8 +13,8 @@ USUAL_DAYS = 30
 MOST_DAYS = 3660
 _EXAMPLES = ("7d", "30d", "last month", "year")
 _MONTHS = "january february march april may june july august september october november december"
-_DAYS_IN = {"d": 1, "w": 7, "f": 14, "m": 30, "q": 91, "y": 365}
-_UNIT = "d|days?|w|wks?|weeks?|fortnights?|mos?|months?|quarters?|y|yrs?|years?"  # a bare m is as likely minutes
+_DAYS_IN = {"d": 1, "w": 7, "f": 14, "m": 30, "y": 365}
+_UNIT = "d|days?|w|wks?|weeks?|fortnights?|mos?|months?|y|yrs?|years?"  # a bare m is as likely minutes
 _STRETCH = re.compile(rf"(?:(?:last|past|previous) )?(?:(?P<count>\d{{1,9}})[ -]?|an? )?(?P<unit>{_UNIT})")
 _CALENDAR = re.compile(r"(?P<which>this|current|last|previous) (?P<unit>week|month|year)")
 _MONTH = re.compile(r"(?P<name>[a-z]{3,9})(?:,? (?P<year>20\d\d))?")
@@ -51,10 +51,10 @@ def read_period(text: str, now: date, command: str) -> Period:
         if not 1 <= count <= MOST_DAYS:
             raise Misread("A period can be from one day to ten years.", fixes)
         return Period.of_days(count, now)
-    if month := _month(words, now):
-        if month.first > now:
-            raise Misread(f"{month.first:%B %Y} has not begun yet.", fixes)
-        return Period(month.first, min(month.last, now))
+    if named := _month_or_year(words, now):
+        if named.first > now:
+            raise Misread(f"{named.first:%B %Y} has not begun yet.", fixes)
+        return Period(named.first, min(named.last, now))
     if re.fullmatch(r"[1-9]\d{0,2}", words):
         raise Misread(f"Do you mean {words} days?", [f"{command} {words}d"])
     raise Misread(f"I can't read {quoted(text)} as a period. I count whole days, weeks, months or years.", fixes)
@@ -66,8 +66,10 @@ def _start_of(unit: str, day: date) -> date:
     return day.replace(day=1) if unit == "month" else day.replace(month=1, day=1)
 
 
-def _month(words: str, now: date) -> Period | None:
-    """Without a year, the latest."""
+def _month_or_year(words: str, now: date) -> Period | None:
+    """A month without a year is the latest."""
+    if re.fullmatch(r"20\d\d", words):
+        return Period(date(int(words), 1, 1), date(int(words), 12, 31))
     found = _MONTH.fullmatch(words)
     for number, name in enumerate(_MONTHS.split(), 1):
         if found and name.startswith(found["name"]):

@@ -1,16 +1,18 @@
 """Reads history on the reader's thread: rolled-up days as they are stored, and the rest from stints."""
 
 import time
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from math import inf
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
-from bot.core.clock import DAY
+from bot.core.clock import DAY, HOUR
 from bot.core.history import STINTS_LAST, DayOfUse, HourOfUse, Stint
 from bot.core.model import UNLINKED, Node
 from bot.core.recording import OpenSpell
@@ -51,16 +53,19 @@ class Ledger:
         return [Stint(node, gpu, who or None, instant(start), instant(end)) for start, end, node, gpu, who in found]
 
     def hours(self, connection: Connection, since: datetime, until: datetime) -> list[HourOfUse]:
+        since, until = since.astimezone(UTC), until.astimezone(UTC)
         first, last = seconds(since), seconds(until)
         days = [*stored.days(connection, first - _LONGEST_DAY_S, last, "start", "held", "known")]
         days += ((t.start, t.held, t.known) for t in self._not_rolled(connection, first, last, None))
-        at = datetime.fromtimestamp
-        return [
-            HourOfUse(at(begins, UTC), held / HOUR_S, known / HOUR_S)
-            for start, all_held, all_known in days
-            for begins, held, known in zip(range(start, last, HOUR_S), all_held, all_known, strict=False)
-            if known and begins + HOUR_S > first
-        ]
+        found = []
+        for start, all_held, all_known in days:
+            begins = instant(start)
+            for held, known in zip(all_held, all_known, strict=True):
+                if known:
+                    found.append((begins, held / HOUR_S, known / HOUR_S))
+                begins += HOUR
+        wanted = slice(bisect_right(found, (since - HOUR, inf)), bisect_left(found, (until,)))
+        return list(map(HourOfUse._make, found[wanted]))
 
     def days(self, connection: Connection, first: date, last: date, holder: str | None) -> list[DayOfUse]:
         since, until = seconds(midnight(first, self.zone)), seconds(midnight(last + DAY, self.zone))
@@ -74,15 +79,17 @@ class Ledger:
         rows += ((tally.start, who, *share) for tally in fresh for who, share in tally.shares.items())
         dates.update((tally.start, tally.day) for tally in fresh)
         owners = {UNLINKED + account: person for account, person in self.links.items()}
-        totals: dict[tuple[date, str], tuple[int, int, int]] = {}
-        for start, who, reserved, used, both in rows:
-            key = dates[start], owners.get(who, who)
-            had = totals.get(key)
-            totals[key] = (had[0] + reserved, had[1] + used, had[2] + both) if had else (reserved, used, both)
+        totals: dict[date, dict[str, tuple[int, int, int]]] = defaultdict(dict)
+        for start, name, reserved, used, both in rows:
+            shares, who = totals[dates[start]], owners.get(name, name)
+            had = shares.get(who)
+            shares[who] = (had[0] + reserved, had[1] + used, had[2] + both) if had else (reserved, used, both)
         return [
             DayOfUse(day, who or None, reserved / HOUR_S, used / HOUR_S, both / HOUR_S)
-            for (day, who), (reserved, used, both) in sorted(totals.items())
-            if first <= day <= last and (holder is None or who == holder)
+            for day in sorted(totals)
+            if first <= day <= last
+            for who, (reserved, used, both) in sorted(totals[day].items())
+            if holder is None or who == holder
         ]
 
     def outdated(self, connection: Connection) -> list[tuple[int, int, date]]:

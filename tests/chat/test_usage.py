@@ -22,7 +22,7 @@ TODAY = date(2027, 3, 10)  # a Wednesday
         (["december"], "2026-12-01", "2026-12-31"),
         (["year", "1y", "365d"], "2026-03-11", None),
         (["this year"], "2027-01-01", None),
-        (["last year"], "2026-01-01", "2026-12-31"),
+        (["last year", "2026"], "2026-01-01", "2026-12-31"),
     ],
 )
 def test_periods_as_people_type_them(texts, first, last):

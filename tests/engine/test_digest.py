@@ -94,6 +94,13 @@ def test_none_comes_in_the_first_days_or_if_it_is_turned_off(make_lab, start, wa
     lab.ignore_unread()
 
 
+def test_it_counts_the_messages_that_reached_nobody(lab):
+    lab.run("visitor", "olvi-1", range(5))
+    lab.wait("5m")
+    assert "Undelivered messages: 1" in lab.admin.says("/digest").text
+    lab.ignore_unread()
+
+
 def test_only_an_admin_may_ask_for_it(lab):
     assert lab.alice.says("/digest").kind == "refused"
     lab.admin.says("/digest")

@@ -3,6 +3,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from random import Random
+from zoneinfo import ZoneInfo
 
 import pytest
 from sqlalchemy import event, func, select
@@ -12,7 +13,7 @@ from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.downtime import Maintenance
 from bot.core.history import Stint
 from storage.database import StorageError, table_of
-from storage.history import StintRow
+from storage.history import StintRow, rolled_until
 from tests.support.lab import moment
 from tests.support.years import fill
 
@@ -172,6 +173,27 @@ def test_after_a_crash_a_job_ends_when_the_bot_was_last_up(lab):
     lab.sandbox.engine = lab.sandbox._open_engine()
 
 
+def test_only_what_overlaps_the_time_is_given(lab):
+    lab.alice.runs("olvi-1", [0])
+    lab.wait("3d")
+    roll_up(lab)
+    past, since, until = lab.engine.history, moment("23:30"), moment("tue 01:00")
+    assert [hour.begins for hour in lab.do(past.hours(since, until))] == [moment("23:00"), moment("tue 00:00")]
+    assert [hour.begins for hour in lab.do(past.hours(until, until + MINUTE))] == [until]
+    assert lab.do(past.stints(since, until)) == [Stint("olvi-1", 0, "alice", since, until)]
+    assert lab.do(past.days(day := date(2027, 1, 12), day)) == [(day, "alice", 0, 24, 0)]
+
+
+def test_a_change_of_the_labs_zone_loses_nothing(lab):
+    lab.alice.runs("olvi-1", [0])
+    for zone in ("Asia/Kolkata", "Pacific/Honolulu", "UTC"):
+        lab.wait("3d")
+        roll_up(lab)
+        lab.sandbox._policy = replace(lab.sandbox._policy, timezone=ZoneInfo(zone))
+        lab.restart()
+    assert totals(lab, "alice")[1] == sum(hour.held for hour in hours(lab)) == 9 * 24
+
+
 def test_a_faulty_gpu_is_not_known(lab):
     lab.at("10:00")
     report = lab.sandbox.cluster.report("olvi-1", lab.now)
@@ -213,7 +235,7 @@ def test_use_stays_with_whoever_had_the_account(lab):
 
 def test_a_roll_up_that_fails_at_any_step_loses_nothing(make_lab, monkeypatch):
     lab = make_lab()
-    lab.stop(lab.alice.runs("olvi-1", [0]) and lab.bob.runs("olvi-2", [0]))
+    lab.alice.runs("olvi-1", [0])
     lab.wait("3d")
     before, commit = (hours(lab), days(lab)), lab.engine.store._database.commit
     for _ in range(4):
@@ -222,7 +244,7 @@ def test_a_roll_up_that_fails_at_any_step_loses_nothing(make_lab, monkeypatch):
         with suppress(StorageError):
             lab.do(lab.engine.history.roll_up())
         assert (hours(lab), days(lab)) == before
-    monkeypatch.undo()
+    assert lab.do(lab.engine.store.read(rolled_until)) == moment("thu 00:00").timestamp()
 
 
 def test_a_heartbeat_touches_no_table(lab):
