@@ -16,6 +16,7 @@ from bot.chat.wording import upkeep as upkeep_words
 from bot.chat.wording import watches as watch_words
 from bot.core import booking, breaches, changes, claims, episodes, objections, people, upkeep, watches
 from bot.core.availability import availability
+from bot.core.maintenance import is_retired
 from bot.core.placing import Change
 from bot.core.reservation import Reservation
 
@@ -26,7 +27,8 @@ _CODE_LENGTH = 10
 
 def free(call: Call) -> Answer:
     state, name = call.turn.state, call.args.node()
-    found = [availability(call.turn, node) for node in ([state.nodes[name]] if name else state.nodes_in_order())]
+    in_use = [state.nodes[name]] if name else [n for n in state.nodes_in_order() if not is_retired(call.turn, n)]
+    found = [availability(call.turn, node) for node in in_use or state.nodes_in_order()]
     nodes = {
         f.node.name: {"idle": f.idle if f.node.known else None, "available": f.available if f.node.known else None}
         for f in found

@@ -3,7 +3,7 @@
 import shlex
 
 from bot.chat.commands import COMMANDS
-from bot.chat.views import Fact, GpuStrip, Line, View, WebLink
+from bot.chat.views import Fact, GpuStrip, Line, Timeline, View, WebLink
 
 _WIDEST_LABEL = 24
 
@@ -20,6 +20,8 @@ def for_a_terminal(view: View) -> str:
                 lines += (f"    {_as_typed(row)}" for row in block.text.split("\n"))
             case Line() | GpuStrip() | WebLink():
                 lines.append(f"  {block.text}")
+            case Timeline():
+                lines += (f"  {row}" for row in block.text.split("\n"))
             case Fact():
                 lines.append(f"  {_as_typed(block.label):{width}}  {block.value}")
     # A corrected command is its own title.

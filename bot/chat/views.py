@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Tone = Literal["plain", "good", "warning"]
-GpuState = Literal["idle", "reserved", "held", "faulty"]
-GPU_MARKS: dict[GpuState, str] = {"idle": "○", "reserved": "◐", "held": "●", "faulty": "✕"}
+GpuState = Literal["idle", "reserved", "held", "faulty", "maintenance"]
+GPU_MARKS: dict[GpuState, str] = {"idle": "○", "reserved": "◐", "held": "●", "faulty": "✕", "maintenance": "⊘"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,21 @@ class GpuStrip:
 
 
 @dataclass(frozen=True)
+class Timeline:
+    """Each row has a name and, under each tick, a string of marks whose shapes carry their meaning."""
+
+    ticks: tuple[str, ...]
+    rows: tuple[tuple[str, tuple[str, ...]], ...]
+
+    @property
+    def text(self) -> str:
+        rows = ("", self.ticks), *self.rows
+        margin, width = max(len(name) for name, _ in rows), max(len(cell) for _, cells in rows for cell in cells)
+        lines = (" ".join([f"{name:{margin}} ", *(f"{cell:{width}}" for cell in cells)]) for name, cells in rows)
+        return "\n".join(line.rstrip() for line in lines)
+
+
+@dataclass(frozen=True)
 class WebLink:
     """To one of the bot's own pages."""
 
@@ -42,7 +57,7 @@ class WebLink:
         return f"{self.title}: {self.url}"
 
 
-Block = Line | Fact | GpuStrip | WebLink
+Block = Line | Fact | GpuStrip | Timeline | WebLink
 
 
 @dataclass(frozen=True)

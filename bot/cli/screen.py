@@ -9,14 +9,14 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from bot.chat.views import GPU_MARKS, Fact, GpuStrip, Line, View, WebLink
+from bot.chat.views import GPU_MARKS, Fact, GpuStrip, Line, Timeline, View, WebLink
 from bot.core.notices import CHANNEL
 from bot.engine.mail import Message
 
 _WIDTH = 96
 _TONES = {"plain": "cyan", "good": "green", "warning": "yellow"}
 _LINES = {"plain": "", "quiet": "dim", "heading": "bold underline", "code": "magenta"}
-_GPUS = {"idle": "green", "reserved": "blue", "held": "", "faulty": "red"}
+_GPUS = {"idle": "green", "reserved": "blue", "held": "", "faulty": "red", "maintenance": "yellow"}
 
 
 class Screen:
@@ -92,6 +92,8 @@ def _drawn(view: View) -> Iterator[RenderableType]:
             yield Text(block.text, _LINES[block.style])
         elif isinstance(block, GpuStrip):
             yield Text("  ").join(Text(f"{GPU_MARKS[state]} {index}", _GPUS[state]) for index, state in block.gpus)
+        elif isinstance(block, Timeline):
+            yield Text(block.text, no_wrap=True)
         elif isinstance(block, WebLink):
             yield Text(block.text, overflow="fold")
     for button in view.buttons:

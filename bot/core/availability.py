@@ -1,6 +1,6 @@
 """What `/free` says of a node."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit, room_lasts
@@ -9,7 +9,7 @@ from bot.core.model import Node
 from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
-from bot.core.usage import Use, idle_on, kept_for_runs, uses_of, uses_on
+from bot.core.usage import Use, in_service_until, kept_for_runs, usable_on, uses_of, uses_on
 
 ADOPT_FOR = 6 * HOUR
 
@@ -21,23 +21,26 @@ class Availability:
     idle: list[int]
     promised: set[int]  # idle, but picked for an active reservation
     available: int
+    in_service_until: dict[int, datetime] = field(default_factory=dict)
 
     @property
     def unpromised(self) -> list[int]:
-        return [index for index in self.idle if index not in self.promised]
+        """Those that stay in service longest come first."""
+        found = [index for index in self.idle if index not in self.promised]
+        return sorted(found, key=lambda index: self.in_service_until.get(index, FOREVER), reverse=True)
 
 
 def availability(turn: Turn, node: Node) -> Availability:
-    uses, idle, active = uses_on(turn, node), idle_on(node), turn.state.active_on(node.name)
+    uses, idle, active = uses_on(turn, node), usable_on(turn, node), turn.state.active_on(node.name)
     not_yet_used = sum(reservation.gpus for reservation in active) - sum(use.covered for use in uses)
     promised = {index for reservation in active for index in reservation.indices}.union(kept_for_runs(turn, node))
     promised.intersection_update(idle)
     available = len(idle) - turn.spare_on(node) - max(not_yet_used, len(promised))
-    return Availability(node, uses, idle, promised, max(0, available))
+    return Availability(node, uses, idle, promised, max(0, available), in_service_until(turn, node))
 
 
 def available_until(turn: Turn, free: Availability) -> datetime | None:
-    """When a reservation first needs one of the GPUs that are available now."""
+    """When a reservation or maintenance first needs one of the GPUs that are available now."""
     spans = crowded_spans(turn, free.node, _long_job(turn, free.available), turn.now, FOREVER, FOREVER)
     return next((span.begins for span in spans if span.begins > turn.now), None)
 
@@ -66,9 +69,10 @@ def adoptable(turn: Turn, holder: str, node: Node) -> Slot | None:
 
 
 def next_opening(turn: Turn, node: Node, *, jobs_go_on: bool) -> datetime | None:
-    """For a node with nothing available now, which cannot change until a reservation or a job is taken to end."""
+    """For a node with nothing available now, which cannot change until a reservation, a job or maintenance ends."""
     turn = turn.for_offers()
     earliest = min([turn.notice_ends, *(reservation.placed.end for reservation in turn.state.active_on(node.name))])
+    earliest = min([earliest, *(w.end for w in turn.state.maintenance.tagged(node.name) if w.end > turn.now)])
     slot = first_fit(turn, node, _long_job(turn, 1), earliest, turn.now + turn.policy.horizon, jobs_go_on=jobs_go_on)
     return slot.start if slot else None
 

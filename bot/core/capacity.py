@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
+from bot.core.downtime import out_at
 from bot.core.model import Node
 from bot.core.reservation import Claim, Reservation, Slot
 from bot.core.state import Turn
@@ -47,18 +48,22 @@ class UnreservedUse:
     def __init__(self, turn: Turn, node: Node, asker: str) -> None:
         uses = takers_of(turn, node) if node.known else []
         counted_as_reserved = {use.gpu for use in uses if use.covered}
-        self._held = Counter(use.holder for use in uses)
+        self._uses, self._held = uses, Counter(use.holder for use in uses)
         self.gpus_by_holder: dict[str | None, list[int]] = defaultdict(list)
         for use in reversed(uses):
             if use.holder != asker and use.gpu not in counted_as_reserved:
                 self.gpus_by_holder[use.holder].append(use.gpu)
         self._all = len({gpu for gpus in self.gpus_by_holder.values() for gpu in gpus})
 
-    def count(self, reserved: Counter[str | None]) -> int:
-        """How many GPUs it takes on top of reservations of these sizes, which adopt their owners' jobs."""
-        if not any(map(reserved.get, self.gpus_by_holder)):
+    def count(self, reserved: Counter[str | None], out: Collection[int] = ()) -> int:
+        """How many GPUs in service it takes on top of reservations of these sizes, which adopt their owners' jobs."""
+        if not out and not any(map(reserved.get, self.gpus_by_holder)):
             return self._all
-        beyond = (gpus[: max(0, self._held[who] - reserved[who])] for who, gpus in self.gpus_by_holder.items())
+        held, by_holder = self._held, self.gpus_by_holder
+        if out:
+            held = Counter(use.holder for use in self._uses if use.gpu not in out)
+            by_holder = {who: [gpu for gpu in gpus if gpu not in out] for who, gpus in by_holder.items()}
+        beyond = (gpus[: max(0, held[who] - reserved[who])] for who, gpus in by_holder.items())
         return len({gpu for gpus in beyond for gpu in gpus})
 
 
@@ -82,20 +87,25 @@ def crowded_spans(
     turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime
 ) -> Iterator[Crowding]:
     """In order, the spans between `since` and `until` with no room, if unreserved use lasts until `jobs_end`."""
-    room = len(node.healthy) - need.gpus
-    takes_spare = need.length <= turn.policy.short_job or (need.approved and room == 0)
-    long_room = room if takes_spare else room - turn.spare_on(node)
+    room, long_room = _room(turn, node, need, len(node.healthy))
     own_room = own_limit(turn, need) - need.gpus
     is_in_use = node.holdings or turn.state.runs.tagged(node.name)
     jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and is_in_use else None
 
     steps = _steps(turn, node, need, since, until)
     steps += (jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)
+    if windows := turn.state.maintenance.tagged(node.name):
+        windows = [window for window in windows if window.overlaps(since, until)]
+        steps += ((edge, NOBODY, 0, 0, 0) for window in windows for edge in (window.start, window.end))
+    out: Collection[int] = ()
     reserved: Counter[str | None] = Counter()
     load = long_load = own_load = 0
     for moment, owner, change, long_change, own_change in sorted(steps):
         if moment > since:
-            running = jobs.count(reserved) if jobs and since < jobs_end else 0
+            if windows:
+                out = out_at(windows, node, since)
+                room, long_room = _room(turn, node, need, len(set(node.healthy) - out))
+            running = jobs.count(reserved, out) if jobs and since < jobs_end else 0
             if load + running > room or long_load + running > long_room or own_load > own_room:
                 yield Crowding(since, moment, running + max(load - room, long_load - long_room))
             if moment >= until:
@@ -105,6 +115,13 @@ def crowded_spans(
         load += change
         long_load += long_change
         own_load += own_change
+
+
+def _room(turn: Turn, node: Node, need: Need, in_service: int) -> tuple[int, int]:
+    """How many GPUs the need leaves for all other load, and for long load."""
+    room = in_service - need.gpus
+    takes_spare = need.length <= turn.policy.short_job or (need.approved and room == 0)
+    return room, room if takes_spare else room - turn.spare_on(node)
 
 
 def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime) -> list[_Step]:

@@ -27,7 +27,8 @@ from bot.core.upkeep import ENDING_AHEAD
 
 
 def can_move(reservation: Reservation) -> bool:
-    return reservation.status is Status.SCHEDULED or (reservation.room.blocked and not reservation.start_told)
+    is_waiting = reservation.room.blocked and not reservation.start_told
+    return reservation.status is Status.SCHEDULED or is_waiting or bool(reservation.room.displaced_by)
 
 
 def move(turn: Turn, person: str, key: str | None, change: Change) -> Reservation:
@@ -39,7 +40,7 @@ def move(turn: Turn, person: str, key: str | None, change: Change) -> Reservatio
     if slot == reservation.slot:
         raise DoesNotApply("same place", reservation)
     if reservation.status is Status.ACTIVE:
-        # Its owner never got the GPUs. What has begun is history, so a new reservation takes over.
+        # Its owner never got the GPUs, or is to lose them. What has begun is history, so a new reservation takes over.
         _changed(turn, person, turn.state.reservations.put(released(turn, reservation, by=person)))
         successor = announce(turn, reservation.owner, replace(request, extra=reservation.request.extra))
         moved = put_in(turn, replace(successor, approved_by=reservation.approved_by), slot)

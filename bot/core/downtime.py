@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from bot.core.clock import FOREVER, MINUTE
+from bot.core.model import Node
 from bot.core.table import Record
+
+# A window stays live for this long after its end, while the node gets back on its feet.
+SETTLES_IN = 5 * MINUTE
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +21,7 @@ class Maintenance(Record):
     end: datetime  # FOREVER: until further notice
     by: str
     reason: str = ""
-    told: tuple[str, ...] = ()
+    told: tuple[str, ...] = ()  # the holders who have heard that their jobs are on its GPUs
     over: bool = False  # one that was called off before it began also has `end` equal to `start`
 
     @property
@@ -30,3 +35,17 @@ class Maintenance(Record):
     @property
     def live(self) -> bool:
         return not self.over
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.end >= FOREVER
+
+    def overlaps(self, start: datetime, end: datetime) -> bool:
+        return self.start < end and start < self.end
+
+    def indices(self, node: Node) -> list[int]:
+        return [gpu.index for gpu in node.gpus if not self.gpus or gpu.index in self.gpus]
+
+
+def out_at(windows: Iterable[Maintenance], node: Node, moment: datetime) -> set[int]:
+    return {index for window in windows if window.start <= moment < window.end for index in window.indices(node)}

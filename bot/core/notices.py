@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.core.downtime import Maintenance
 from bot.core.model import Drive, Episode, Node, Trouble, Watch
 from bot.core.reservation import Reservation, Run
 
@@ -25,6 +26,7 @@ BookingKind = Literal[
     "heads_up",
     "make_room",
     "blocked",
+    "displaced",
     "starting",
     "unused",
     "released",
@@ -94,4 +96,21 @@ class LinkNotice:
     account: str
 
 
-Notice = BookingNotice | BreachNotice | NodeNotice | WatchNotice | TroubleNotice | DriveNotice | RunNotice | LinkNotice
+@dataclass(frozen=True)
+class MaintenanceNotice:
+    kind: Literal["maintenance_ahead"]
+    to: tuple[str, ...]
+    window: Maintenance
+
+
+Notice = (
+    BookingNotice
+    | BreachNotice
+    | NodeNotice
+    | MaintenanceNotice
+    | WatchNotice
+    | TroubleNotice
+    | DriveNotice
+    | RunNotice
+    | LinkNotice
+)

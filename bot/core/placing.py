@@ -45,12 +45,13 @@ def as_it_stands(reservation: Reservation) -> Request:
 
 
 def as_it_would_move(turn: Turn, reservation: Reservation) -> Request:
-    """One that is blocked starts afresh, but time that an admin approved is not given twice."""
+    """One that is blocked starts afresh, but time that was had, or that an admin approved, is not given twice."""
     request = as_it_stands(reservation)
     if reservation.status is not Status.ACTIVE:
         return request
     left = reservation.placed.end - floor_minute(turn.now)
-    return replace(request, start=None, at_once=True, length=left if reservation.approved_by else request.length)
+    has_had_some = reservation.approved_by or reservation.start_told
+    return replace(request, start=None, at_once=True, length=left if has_had_some else request.length)
 
 
 def as_approved(turn: Turn, pending: Reservation, request: Request, admin: str) -> Reservation:
@@ -124,14 +125,17 @@ def put_in(turn: Turn, reservation: Reservation, slot: Slot) -> Reservation:
         reservation = replace(
             reservation, short_notice=reservation.short_notice or is_short_notice(policy, slot, turn.now)
         )
-    reservation = replace(reservation, slot=slot)
+    reservation = turn.state.reservations.put(replace(reservation, slot=slot))
     reservation = turn.state.reservations.put(replace(reservation, depends_on_jobs=depends_on_jobs(turn, reservation)))
     return room.give_heads_up(turn, reservation) if reservation.depends_on_jobs else reservation
 
 
 def depends_on_jobs(turn: Turn, reservation: Reservation) -> bool:
     need = replace(need_of(turn, reservation, as_it_stands(reservation)), extra=True)
-    return not outlasts_jobs(turn, need, reservation.placed)
+    if outlasts_jobs(turn, need, reservation.placed):
+        return False
+    # Maintenance that came after it can crowd it with no job in its way.
+    return not turn.state.maintenance.tagged(reservation.placed.node) or bool(room.booked_over(turn, reservation))
 
 
 def after_jobs_end(turn: Turn, node: Node) -> None:

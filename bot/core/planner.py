@@ -79,11 +79,16 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
     state = turn.state
     found = Obstacles(too_far=start > turn.now + turn.policy.horizon)
     for node in [] if found.too_far else [state.nodes[named]] if named else state.nodes_in_order():
+        windows = [window for window in state.maintenance.tagged(node.name) if window.overlaps(start, end)]
+        if closed := [window for window in windows if not window.gpus]:  # then nothing else there matters
+            found.maintenance += [w for w in closed if named or not w.is_open_ended or w.start > turn.now]
+            continue
+        found.maintenance += windows
         if not node.known and (start < turn.notice_ends or not named):
             found.stale.append(node.name)
             continue
         own = overlapping(own_in_scope(turn, node, need), need, start, end)
-        if _peak([reservation.placed for reservation in own]) + need.gpus > own_limit(turn, need):
+        if peak([reservation.placed for reservation in own]) + need.gpus > own_limit(turn, need):
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
             continue
         found.reservations += overlapping(state.reservations_on(node.name), need, start, end)
@@ -135,13 +140,13 @@ def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:
     return sum((o.gpus * (min(o.end, slot.end) - max(o.start, slot.start)) for o in others), timedelta())
 
 
-def _peak(slots: list[Slot]) -> int:
+def peak(slots: list[Slot]) -> int:
     changes: Counter[datetime] = Counter()
     for slot in slots:
         changes[slot.start] += slot.gpus
         changes[slot.end] -= slot.gpus
-    load = peak = 0
+    load = most = 0
     for moment in sorted(changes):
         load += changes[moment]
-        peak = max(peak, load)
-    return peak
+        most = max(most, load)
+    return most

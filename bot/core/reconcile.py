@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
-from bot.core import breaches, claims, drives, life, objections, room, runs, troubles, upkeep, watches
+from bot.core import breaches, claims, drives, life, maintenance, objections, room, runs, troubles, upkeep, watches
 from bot.core.clock import FOREVER
 from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
@@ -51,6 +51,7 @@ class _Pass:
         self._next_look: dict[Subject, datetime] = {}
         self._places: dict[str, set[Slot]] = {}
         self._to_replan: set[str] = set()
+        self._follow_maintenance()
 
     def run(self) -> dict[Subject, datetime]:
         looks = {"watch": self._watch, "reservation": self._reservation, "node": self._node, "holder": self._holder}
@@ -62,6 +63,15 @@ class _Pass:
                 self._next_look[kind, key] = looks[kind](key)
             self._follow_the_calendar()
         return self._next_look
+
+    def _follow_maintenance(self) -> None:
+        """A window that is set or called off changes what fits, on its node and so for any plan."""
+        if nodes := {window.node for window in self._state.maintenance.changes.values() if window}:
+            self._waiting["node"] |= nodes
+            self._to_replan.update(reservation.key for reservation, _ in self._state.open_claims())
+            self._waiting["reservation"].update(
+                self._to_replan, (r.key for r in self._state.reservations.tagged("request"))
+            )
 
     def _follow_the_calendar(self) -> None:
         """Look again at whatever a change of someone's places bears on."""
@@ -115,12 +125,13 @@ class _Pass:
     def _node(self, name: str) -> datetime:
         turn, node = self._turn, self._state.nodes[name]
         self._waiting["holder"].update(map(self._state.holder_of, node.tags))
-        node, falls_silent = check_liveness(turn, node, self._started_at)
+        changes_at = maintenance.follow(turn, node)
+        node, falls_silent = check_liveness(turn, node, maintenance.expected_back(turn, node, self._started_at))
         holdings = node.holdings
         node, lapses = forget_departed(turn, node)
         if node.known and len(node.holdings) < len(holdings):
             after_jobs_end(turn, self._state.nodes.put(node))
-        due = [falls_silent, lapses]
+        due = [changes_at, falls_silent, lapses]
         if node.known:
             node, ripens = check_spare(turn, node)
             room.pick_gpus(turn, node)

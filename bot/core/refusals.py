@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from bot.core.downtime import Maintenance
 from bot.core.reservation import Request, Reservation, Slot
 
 Verb = Literal[
@@ -66,6 +67,12 @@ class NoSuchReservation(Refusal):
 
 
 @dataclass
+class NoSuchMaintenance(Refusal):
+    key: str
+    is_over: bool
+
+
+@dataclass
 class Over(Refusal):
     """It is history, which the rules do not hold."""
 
@@ -122,6 +129,7 @@ class Obstacles:
     jobs: list[tuple[str, str | None, int]] = field(default_factory=list)  # node, holder, unreserved GPUs
     own_limit: list[Reservation] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
+    maintenance: list[Maintenance] = field(default_factory=list)
     too_far: bool = False
 
 

@@ -119,6 +119,9 @@ class Room:
     asked_after: tuple[str, ...] = ()
     in_the_way: tuple[str, ...] = ()  # from that half hour on
     blocked: bool = False  # its owner was told that the GPUs were not there at the start
+    displaced_by: tuple[str, ...] = ()  # the maintenance that leaves too few GPUs for it
+    told_of: tuple[str, ...] = ()  # the maintenance of which its owner has heard
+    called_off: bool = False  # it has its place back because an admin called that off
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
+from itertools import product
 
 from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Node
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
-from bot.core.usage import Use, booked_by_runs, headroom, idle_on, kept_for_runs, takers_of, uses_on
+from bot.core.usage import Use, booked_by_runs, headroom, in_service_until, kept_for_runs, takers_of, usable_on, uses_on
 
 ASK_AHEAD = 30 * MINUTE
 
@@ -19,11 +20,13 @@ def pick_gpus(turn: Turn, node: Node) -> None:
     if not active:
         return
     kept, for_runs = kept_for_runs(turn, node), booked_by_runs(turn, node.name)
-    uses = [use for use in uses_on(turn, node) if use.gpu not in kept]
-    idle = [index for index in idle_on(node) if index not in kept]
+    out, lasts = turn.out_of_service(node), in_service_until(turn, node)
+    uses = [use for use in uses_on(turn, node) if use.gpu not in kept and use.gpu not in out]
+    idle = [index for index in usable_on(turn, node) if index not in kept]
+    in_service = [index for index in node.healthy if index not in out]
     picks: dict[int, list[int]] = {}
     for reservation in active:
-        given = [i for i in node.healthy if i in kept and kept[i].reservation == reservation.key][: reservation.gpus]
+        given = [i for i in in_service if i in kept and kept[i].reservation == reservation.key][: reservation.gpus]
         # One booked for a job adopts no other, unless that job must wait for the others to end in any case.
         run = for_runs.get(reservation.key)
         adopts = run is None or (run.began_at is None and headroom(turn, run.person, node.name) < run.gpus)
@@ -31,11 +34,11 @@ def pick_gpus(turn: Turn, node: Node) -> None:
         own = own[: reservation.gpus - len(given)]
         uses = [use for use in uses if use not in own]
         picks[reservation.number] = given + [use.gpu for use in own]
-    for earlier_picks_only in (True, False):
-        for reservation in active:
+    displaced = [reservation for reservation in active if turn.is_displaced(reservation, turn.now)]
+    for group in ([reservation for reservation in active if reservation not in displaced], displaced):
+        for earlier_picks_only, reservation in product((True, False), group):
             picked = picks[reservation.number]
-            choices = [index for index in idle if index in reservation.indices or not earlier_picks_only]
-            picked += choices[: reservation.gpus - len(picked)]
+            picked += _choices(reservation, idle, lasts, earlier_picks_only)[: reservation.gpus - len(picked)]
             idle = [index for index in idle if index not in picked]
     for reservation in active:
         reservation = replace(reservation, indices=tuple(sorted(picks[reservation.number])))
@@ -48,10 +51,22 @@ def pick_gpus(turn: Turn, node: Node) -> None:
         turn.state.reservations.put(reservation)
 
 
+def _choices(reservation: Reservation, idle: list[int], lasts: dict[int, datetime], earlier_only: bool) -> list[int]:
+    """Best first: those that stay in service until its end, and of those the ones that a longer one could not use."""
+    lasting = [index for index in idle if lasts.get(index, FOREVER) >= reservation.placed.end]
+    if earlier_only:
+        return [index for index in lasting if index in reservation.indices]
+    others = sorted((index for index in idle if index not in lasting), key=lambda i: i not in reservation.indices)
+    return sorted(lasting, key=lambda index: lasts.get(index, FOREVER)) + others
+
+
 def tell_of_outage(turn: Turn, node: Node) -> None:
     """No GPUs can be picked on a node that is down, and whoever is waiting for theirs should know."""
-    for reservation in turn.state.active_on(node.name) if node.reported_down else ():
-        turn.state.reservations.put(_blocked(turn, reservation))
+    for reservation in turn.state.active_on(node.name):
+        out = turn.out_of_service(node)
+        picked = replace(reservation, indices=tuple(index for index in reservation.indices if index not in out))
+        is_down = node.reported_down or turn.is_displaced(reservation, turn.now)
+        turn.state.reservations.put(_blocked(turn, picked) if is_down else picked)
 
 
 def _blocked(turn: Turn, reservation: Reservation) -> Reservation:
@@ -67,11 +82,15 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
     since = max(slot.start, turn.now)
     beside = [r for r in turn.state.reservations_on(node.name) if r.placed.start < slot.end and r.placed.end > since]
     found: dict[Use, None] = {}
-    for moment in sorted({max(r.placed.start, since) for r in beside}) if node.known else ():
-        running = _running_at(beside, moment)
+    starts = [r.placed.start for r in beside]
+    starts += (w.start for w in turn.state.maintenance.tagged(node.name) if w.overlaps(since, slot.end))
+    for moment in sorted({max(start, since) for start in starts}) if node.known else ():
+        if turn.is_displaced(reservation, moment):
+            continue
+        running = _running_at(turn, beside, moment)
         on_the_spare = sum(r.gpus for r in running if r.placed.length <= short_job)
         spare = max(0, turn.spare_on(node) - on_the_spare) if slot.length > short_job else 0
-        found |= dict.fromkeys(_in_the_way(turn, node, running, spare, excused=reservation.owner))
+        found |= dict.fromkeys(_in_the_way(turn, node, running, moment, spare, excused=reservation.owner))
     return list(found)
 
 
@@ -96,11 +115,12 @@ def ask_for_room(turn: Turn, node: Node) -> datetime:
     asked_now: set[str] = set()
     # Last booked first, since it is the one that goes short.
     for reservation in sorted(near, key=lambda r: (max(r.placed.start, turn.now), -r.number)):
-        running = _running_at(near, max(reservation.placed.start, turn.now))
+        moment = max(reservation.placed.start, turn.now)
+        running = _running_at(turn, near, moment)
         is_active, room = reservation.status is Status.ACTIVE, reservation.room
         wanted = sum(r.gpus for r in running if r.owner == reservation.owner)
         lacks = reservation.is_short if is_active else held[reservation.owner] < wanted
-        uses = _in_the_way(turn, node, running) if lacks else []
+        uses = _in_the_way(turn, node, running, moment) if lacks and not turn.is_displaced(reservation, moment) else []
         due = min([due, *(use.since + grace for use in uses if use.since + grace > turn.now)])
         asked = room.asked_after if is_active else room.asked_before
         ripe = [] if state.lab.paused else [use for use in uses if use.since + grace <= turn.now]
@@ -117,16 +137,17 @@ def ask_for_room(turn: Turn, node: Node) -> datetime:
 def wanted_back(turn: Turn, reservation: Reservation, holder: str) -> list[int]:
     """Which of this holder's GPUs are in the way of a reservation that is active or nearly so."""
     node, moment = turn.state.nodes[reservation.placed.node], max(reservation.placed.start, turn.now)
-    running = _running_at(turn.state.reservations_on(node.name), moment)
-    return [use.gpu for use in _in_the_way(turn, node, running) if use.holder == holder]
+    running = _running_at(turn, turn.state.reservations_on(node.name), moment)
+    return [use.gpu for use in _in_the_way(turn, node, running, moment) if use.holder == holder]
 
 
-def _running_at(reservations: list[Reservation], moment: datetime) -> list[Reservation]:
-    return [r for r in reservations if r.placed.start <= moment < r.placed.end]
+def _running_at(turn: Turn, reservations: list[Reservation], moment: datetime) -> list[Reservation]:
+    """Nobody is asked to make room for one that maintenance has displaced."""
+    return [r for r in reservations if r.placed.start <= moment < r.placed.end and not turn.is_displaced(r, moment)]
 
 
 def _in_the_way(
-    turn: Turn, node: Node, running: list[Reservation], spare: int = 0, excused: str | None = None
+    turn: Turn, node: Node, running: list[Reservation], moment: datetime, spare: int = 0, excused: str | None = None
 ) -> list[Use]:
     """The newest unreserved use, as much as must end for these reservations to have their GPUs.
 
@@ -135,7 +156,8 @@ def _in_the_way(
     lacking: Counter[str | None] = Counter()
     for reservation in running:
         lacking[reservation.owner] += reservation.gpus
-    uses, adopted = takers_of(turn, node), set()
+    out = turn.out_of_service(node, moment)
+    uses, adopted = [use for use in takers_of(turn, node) if use.gpu not in out], set()
     for use in sorted(uses, key=lambda use: not use.covered):
         if lacking[use.holder] > 0:
             lacking[use.holder] -= 1
@@ -145,7 +167,7 @@ def _in_the_way(
         u for u in uses if u.gpu not in adopted and not u.covered and (u.holder is None or u.holder != excused)
     ]
     oldest_first = list(dict.fromkeys(use.gpu for use in unreserved))
-    may_stay = len(node.healthy) - len(adopted) - lacking.total() - spare
+    may_stay = len(set(node.healthy) - out) - len(adopted) - lacking.total() - spare
     must_go = oldest_first[max(0, may_stay) :]
     return [use for use in reversed(unreserved) if use.gpu in must_go]
 

@@ -13,14 +13,14 @@ from bot.core.notices import RunNotice
 from bot.core.refusals import CannotRun
 from bot.core.reservation import Request, Reservation, Run, Status
 from bot.core.state import Turn
-from bot.core.usage import booked_by_runs, headroom, idle_on, kept_for_runs, uses_of
+from bot.core.usage import booked_by_runs, headroom, idle_on, kept_for_runs, usable_on, uses_of
 
 LAPSES_AFTER = 5 * MINUTE
 FORGOTTEN_AFTER = 30 * DAY
 # The agent needs a moment to see that a job's process has gone.
 LINGERS_FOR = timedelta(seconds=15)
 
-Wait = Literal["approval", "start", "node", "gpus", "own jobs"]
+Wait = Literal["approval", "start", "maintenance", "node", "gpus", "own jobs"]
 
 
 def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: str) -> Run:
@@ -114,6 +114,8 @@ def waits_for(turn: Turn, run: Run, reservation: Reservation) -> Wait | None:
     node = turn.state.nodes[run.node]
     if reservation.status is not Status.ACTIVE or reservation.placed.node != run.node:
         return "start" if reservation.slot else "approval"
+    if turn.is_displaced(reservation, turn.now) and len(reservation.indices) < run.gpus:
+        return "maintenance"
     if not node.known:
         return "node"
     if _behind_own_jobs(turn, run, reservation, set()):
@@ -126,7 +128,7 @@ def waits_for(turn: Turn, run: Run, reservation: Reservation) -> Wait | None:
 def _behind_own_jobs(turn: Turn, run: Run, reservation: Reservation, leaving: set[int]) -> bool:
     """Whether, on top of its owner's other jobs, it would pass their limit or take the spare."""
     node = turn.state.nodes[run.node]
-    idle, kept = set(idle_on(node)), kept_for_runs(turn, node)
+    idle, kept = set(usable_on(turn, node)), kept_for_runs(turn, node)
     held = {use.gpu for use in uses_of(turn, run.person, node)}
     not_yet_held = sum(kept[index].person == run.person for index in idle.intersection(kept))
     if headroom(turn, run.person, node.name) + len(held & leaving) - not_yet_held < run.gpus:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.core.clock import FOREVER
+from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import NoBlame, Node, Shortage
 from bot.core.notices import NodeNotice
 from bot.core.state import Turn
@@ -16,7 +16,11 @@ SAME_MOMENT = timedelta(seconds=1)
 def is_short(turn: Turn, node: Node, *, departed_too: bool = False) -> bool:
     ripe = turn.now - turn.policy.short_job
     long_held = {h.gpu for h in node.holdings if h.since <= ripe and (departed_too or h.left_at is None)}
-    return len(set(node.healthy) - long_held) < min(turn.spare_on(node), len(node.gpus))
+    # GPUs that will be back count as spares, so that maintenance gets nobody blamed. Retired ones are gone.
+    begun = (window for window in turn.state.maintenance.tagged(node.name) if window.start <= turn.now)
+    retired, away = turn.retired(node), {index for window in begun for index in window.indices(node)}
+    spares = ((set(node.healthy) - long_held) | away) - retired
+    return len(spares) < min(turn.spare_on(node), len(node.gpus) - len(retired))
 
 
 def check_spare(turn: Turn, node: Node) -> tuple[Node, datetime]:
@@ -43,7 +47,8 @@ def _is_on(turn: Turn, node: Node, account: str) -> bool:
 
 
 def _blame(turn: Turn, node: Node) -> Shortage:
-    uses = uses_on(turn, node)
+    retired = turn.retired(node)
+    uses = [use for use in uses_on(turn, node) if use.gpu not in retired]
     held_since: dict[int, datetime] = {}
     for use in uses:
         held_since.setdefault(use.gpu, use.since)
@@ -52,6 +57,9 @@ def _blame(turn: Turn, node: Node) -> Shortage:
         use for use in uses if held_since[use.gpu] <= ripe and use.since - held_since[use.gpu] < SAME_MOMENT
     ]
     newest = _newest(first_on_their_gpus)
+    begun = (w.start for w in turn.state.maintenance.tagged(node.name) if w.start <= turn.now)
+    if newest and any(start + MINUTE > newest[0].since for start in begun):  # a start is rounded down
+        return Shortage(turn.now, "nobody")
     if not newest or any(gpu.faulty_since and gpu.faulty_since > newest[0].since - SAME_MOMENT for gpu in node.gpus):
         return Shortage(turn.now, "no_spare", cause="fault")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache, cached_property
 
 from bot.core.clock import MINUTE, floor_minute, round_up
-from bot.core.downtime import Maintenance
+from bot.core.downtime import Maintenance, out_at
 from bot.core.model import (
     UNLINKED,
     DriveMark,
@@ -137,3 +137,15 @@ class Turn:
 
     def spare_on(self, node: Node) -> int:
         return self.policy.spare_on(node.name, len(node.gpus))
+
+    def out_of_service(self, node: Node, moment: datetime | None = None) -> set[int]:
+        return out_at(self.state.maintenance.tagged(node.name), node, moment or self.now)
+
+    def retired(self, node: Node) -> set[int]:
+        """The GPUs that are out of service until further notice."""
+        return out_at((w for w in self.state.maintenance.tagged(node.name) if w.is_open_ended), node, self.now)
+
+    def is_displaced(self, reservation: Reservation, moment: datetime) -> bool:
+        """Whether maintenance keeps it from its GPUs at that moment."""
+        windows = map(self.state.maintenance.get, reservation.room.displaced_by)
+        return any(window and window.start <= moment < window.end for window in windows)

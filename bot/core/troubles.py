@@ -38,7 +38,9 @@ def tell(turn: Turn, node: Node) -> tuple[Node, datetime]:
     for trouble in kept:
         by_reader[trouble.account and turn.state.holder_of(trouble.account)].append(trouble)
     for holder, theirs in by_reader.items():
-        untold = tuple(trouble for trouble in theirs if trouble.told_at is None)
+        untold = tuple(
+            trouble for trouble in theirs if trouble.told_at is None and not _is_expected(turn, node, trouble)
+        )
         if not untold or (holder and turn.state.lab.paused):
             continue
         ripe_at = min(trouble.since + TOLD_AFTER[trouble.kind] for trouble in untold)
@@ -53,6 +55,11 @@ def tell(turn: Turn, node: Node) -> tuple[Node, datetime]:
         to = (holder,) if holder else turn.admins
         turn.notices.append(TroubleNotice("leftover" if holder else "node_trouble", to, node, ripe))
     return replace(node, troubles=tuple(kept)), min(due, default=FOREVER)
+
+
+def _is_expected(turn: Turn, node: Node, trouble: Trouble) -> bool:
+    begun = (window for window in turn.state.maintenance.tagged(node.name) if window.start <= turn.now)
+    return any(not window.gpus or trouble.gpu in window.gpus for window in begun)
 
 
 def _present(turn: Turn, reading: Reading) -> Iterator[Trouble]:

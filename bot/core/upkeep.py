@@ -8,6 +8,7 @@ from bot.core.clock import FOREVER, HOUR, MINUTE
 from bot.core.episodes import SNOOZE
 from bot.core.life import released
 from bot.core.lookup import find_placed
+from bot.core.maintenance import WARN_AHEAD, displacing
 from bot.core.model import Node
 from bot.core.refusals import DoesNotApply
 from bot.core.reservation import Reservation, Upkeep
@@ -35,6 +36,8 @@ def check(turn: Turn, node: Node) -> datetime:
         owner, upkeep = reservation.owner, reservation.upkeep
         # Otherwise it may be in use unseen, or it may not be the owner's doing that it is not.
         is_certain = node.known and None not in holders and not reservation.is_short and turn.state.accounts_of(owner)
+        if any(window.start <= turn.now + WARN_AHEAD for window in displacing(turn, reservation)):
+            is_certain = False  # a job might not be worth starting
         if node.known and owner in holders:
             upkeep = replace(upkeep, unused=Stopwatch(), warning="none")
         if node.known and at_work[reservation.key] == reservation.gpus:

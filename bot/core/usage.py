@@ -76,6 +76,18 @@ def idle_on(node: Node) -> list[int]:
     return [index for index in node.healthy if index not in held]
 
 
+def usable_on(turn: Turn, node: Node) -> list[int]:
+    """The idle GPUs that are in service."""
+    out = turn.out_of_service(node)
+    return [index for index in idle_on(node) if index not in out]
+
+
+def in_service_until(turn: Turn, node: Node) -> dict[int, datetime]:
+    """When each GPU that has maintenance ahead next goes out of service."""
+    ahead = (window for window in turn.state.maintenance.tagged(node.name) if window.end > turn.now)
+    return {i: w.start for w in sorted(ahead, key=lambda w: w.start, reverse=True) for i in w.indices(node)}
+
+
 def kept_for_runs(turn: Turn, node: Node) -> dict[int, Run]:
     """The GPUs that jobs started with `dibs run` have been given, whether or not they have touched them yet."""
     runs = (run for run in turn.state.runs.tagged(node.name) if run.ended_at is None)

@@ -10,7 +10,7 @@ from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch
 from bot.core.state import Turn
-from bot.core.usage import Use, idle_on, reserved_now, uses_on
+from bot.core.usage import Use, reserved_now, usable_on, uses_on
 
 WATCH_LASTS = DAY
 HEAD_START = 10 * MINUTE
@@ -20,7 +20,7 @@ IDLE_FOR = 2 * HOUR
 def watch(turn: Turn, person: str, gpus: int, named: str | None) -> Watch:
     """A watch that is met at once comes back with `found_on`, and is not kept."""
     nodes, watches = planner.named_or_all(turn, named), turn.state.watches
-    most = max((len(node.healthy) - turn.spare_on(node) for node in nodes), default=0)
+    most = max((len(set(node.healthy) - turn.retired(node)) - turn.spare_on(node) for node in nodes), default=0)
     if gpus > most:
         raise NeverAvailable(named, max(0, most))
     new = Watch(person, named, gpus, 1 + max((w.place for w in watches), default=0), turn.now + WATCH_LASTS)
@@ -97,9 +97,13 @@ def long_idle(turn: Turn, node: Node, holder: str) -> list[Use]:
 
 def is_awaited(turn: Turn, node: Node, holder: str) -> bool:
     """Whether someone other than this holder is waiting for the node."""
-    most = len(node.healthy) - turn.spare_on(node)
+    most = len(set(node.healthy) - turn.out_of_service(node)) - turn.spare_on(node)
     waiting = {each.person for each in turn.state.watches_on(node.name) if not each.found_on and each.gpus <= most}
-    blocked = (r for r in turn.state.active_on(node.name) if r.is_short and not r.start_told)
+    blocked = (
+        r
+        for r in turn.state.active_on(node.name)
+        if r.is_short and not (r.start_told or turn.is_displaced(r, turn.now))
+    )
     waiting.update(r.owner for r in blocked if holder not in r.room.in_the_way)  # those in its way are asked anyway
     return bool(waiting - {holder})
 
@@ -126,7 +130,7 @@ def nudge(turn: Turn, node: Node) -> tuple[Node, datetime]:
 
 
 def _has_idle(turn: Turn, node: Node, gpus: int) -> bool:
-    return len(idle_on(node)) - turn.spare_on(node) >= gpus
+    return len(usable_on(turn, node)) - turn.spare_on(node) >= gpus
 
 
 def _unpromised(turn: Turn, node: Node, apart_from: str | None = None) -> int:

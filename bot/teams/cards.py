@@ -6,13 +6,20 @@ Text goes in TextRuns, which unlike TextBlocks and FactSets do not read Markdown
 import re
 from typing import Any
 
-from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, View, WebLink
+from bot.chat.views import GPU_MARKS, Button, Fact, GpuStrip, Line, Timeline, View, WebLink
 
 Json = dict[str, Any]
 
-_GPU_COLOURS = {"idle": "Accent", "reserved": "Default", "held": "Default", "faulty": "Attention"}
+_GPU_COLOURS = {
+    "idle": "Accent",
+    "reserved": "Default",
+    "held": "Default",
+    "faulty": "Attention",
+    "maintenance": "Warning",
+}
 _GPUS_PER_ROW = 8
 _SHORT_ROW = 48
+_TIMELINE_PX = 256  # what a phone has room for
 
 
 def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json:
@@ -29,6 +36,8 @@ def activity_for(view: View, message_id: str, addresses: dict[str, str]) -> Json
                 body.append(_line(block))
             case GpuStrip():
                 body += [_gpu_row(block, first) for first in range(0, len(block.gpus), _GPUS_PER_ROW)]
+            case Timeline():
+                body += _timeline(block)
             case WebLink():
                 opens = {"type": "Action.OpenUrl", "title": block.title, "url": block.url}
                 body.append({"type": "ActionSet", "actions": [opens]})
@@ -92,6 +101,22 @@ def _gpu_row(strip: GpuStrip, first: int) -> Json:
         for index, state in strip.gpus[first : first + _GPUS_PER_ROW]
     ]
     return {"type": "ColumnSet", "columns": columns, "spacing": "Small"}
+
+
+def _timeline(timeline: Timeline) -> list[Json]:
+    """A column for each tick keeps the rows in step, whatever font a client finds for the marks."""
+    width = f"{_TIMELINE_PX // len(timeline.ticks)}px"
+
+    def row(cells: tuple[str, ...], **style: object) -> Json:
+        columns = [_column(width, _text(cell, **style)) | {"spacing": "None"} for cell in cells]
+        return {"type": "ColumnSet", "columns": columns, "spacing": "None"}
+
+    size = "Default" if sum(map(len, timeline.rows[0][1])) <= 24 else "Small"
+    drawn = [row(timeline.ticks, size="Small", isSubtle=True) | {"spacing": "Default"}]
+    for name, cells in timeline.rows:
+        drawn.append(_text(name, size="Small", weight="Bolder") | {"spacing": "Small"})
+        drawn.append(row(cells, fontType="Monospace", size=size, weight="Bolder", color="Accent"))
+    return drawn
 
 
 def _mention(name: str, address: str, mentions: list[Json]) -> Json:

@@ -17,6 +17,8 @@ from tests.support.lab import PEOPLE, Lab
 NODES = ["olvi-1", "olvi-2"]
 CHANGES = ["cancel {}", "move {} olvi-2", "move {} in 90m", "resize {} 1", "resize {} 4", "resize {} 6", "extend {} 2h"]
 ANSWERS = ["object {} why", "keep {}", "escalate {}", "withdraw {}", "accept {}", "decline {}", "snooze {}"]
+WHICH = ["", "gpu 3", "gpus 0-3", "gpus 2,5"]
+WINDOWS = ["2h now", "20m now", "1h in 30m", "3h in 4h", "from in 9h"]
 
 people, index = st.sampled_from(PEOPLE), st.integers(0, 999)
 
@@ -135,6 +137,17 @@ class Olvi(RuleBasedStateMachine):
     def restart(self, down_for):
         self.lab.restart(down_for)
 
+    @rule(node=st.sampled_from(NODES), which=st.sampled_from(WHICH), when=st.sampled_from(WINDOWS))
+    def maintain(self, node, which, when):
+        posts = len(self.lab.channel)
+        assert self.say("admin", f"/maintenance {node} {which} {when}").kind == "maintenance"
+        assert all(post.kind == "mention" for post in self.lab.channel[posts:])  # of a claim's new plan
+
+    @precondition(lambda self: list(self.lab.engine.state.maintenance))
+    @rule(number=index)
+    def call_off(self, number):
+        self.say("admin", f"/maintenance end {pick(list(self.lab.engine.state.maintenance), number).key}")
+
     @rule(reporting=st.booleans())
     def lose_a_node(self, reporting):
         self.lab.reporting("olvi-2", reporting)
@@ -152,7 +165,30 @@ class Olvi(RuleBasedStateMachine):
         for key, old in self.before.items():
             the_past_stands(old, after[key], self.then)
         self.only_whole_plans_move_others(after)
+        self.maintenance_is_respected(placed)
         self.before, self.then, self.touched = after, self.lab.now, set()
+
+    def maintenance_is_respected(self, placed):
+        now, windows = self.lab.now, list(self.lab.engine.state.maintenance)
+
+        def out(node, instant):
+            return {i for w in windows if w.node == node and w.start <= instant < w.end for i in w.gpus or range(8)}
+
+        def left_over(reservation, others):
+            slot, since = reservation.slot, max(reservation.slot.start, now)
+            others = [r.slot for r in others if r is not reservation and r.slot.node == slot.node]
+            instants = {max(each.start, since) for each in (slot, *others, *windows) if each.start < slot.end}
+            loads = {at: sum(s.gpus for s in (slot, *others) if s.start <= at < s.end) for at in instants}
+            return min(8 - len(out(slot.node, at)) - load for at, load in loads.items())
+
+        kept = [r for r in placed if not r.room.displaced_by]
+        for r in placed:
+            # Marked if, and only if, it has no room beside those that keep theirs.
+            assert (left_over(r, kept) < 0) == bool(r.room.displaced_by)
+            assert out(r.slot.node, now).isdisjoint(r.indices)
+            old = self.before.get(r.key)
+            if old is None or old.slot is None or old.slot.start != r.slot.start:
+                assert left_over(r, placed) >= 0
 
     def only_whole_plans_move_others(self, after):
         fresh = (r for key, r in after.items() if not (key in self.before and self.before[key].slot))
@@ -197,10 +233,13 @@ def random_step(lab, rng, jobs, restarts):
     member, node = lab.members[rng.choice(PEOPLE)], rng.choice(NODES)
     key = f"R{rng.randint(1, len(lab.reservations()) + 1)}"
     start = rng.choice(["", "", "now", f"in {rng.randint(1, 600)}m", "after 6pm", "after 2pm by 9pm"])
-    match rng.choice(["reserve"] * 4 + ["change", "answer", "run", "stop", "wait", "wait", "restart"]):
+    match rng.choice(["reserve"] * 4 + ["maintain", "change", "answer", "run", "stop", "wait", "wait", "restart"]):
         case "reserve":
             length = rng.choice(["5m", "10m", "45m", "2h", "6h"])
             member.says(f"/reserve {rng.randint(1, 4)} gpus {length} {rng.choice(['', node])} {start}")
+        case "maintain":
+            wanted = f"{node} {rng.choice(WHICH)} {rng.choice(WINDOWS[:-1])}"
+            lab.admin.says(f"/maintenance {rng.choice([wanted, f'end M{rng.randint(1, 3)}'])}")
         case "change":
             lab.admin.says("/" + rng.choice(CHANGES).format(key))
         case "answer":

@@ -15,7 +15,7 @@ from tests.support.lab import PEOPLE, Heard, Lab
 def every_message(folder, note="ablations", name=str.title):
     """Each version of each card, once."""
     heard = [Heard("welcome", welcome(), None)]
-    for story in (_breaches, _negotiations, _a_day_on_one_node, _the_node_itself):
+    for story in (_breaches, _negotiations, _a_day_on_one_node, _the_node_itself, _maintenance):
         (folder / story.__name__).mkdir()
         lab = Lab(folder / story.__name__, "07:30")
         lab.do(lab.sandbox.join(Person(who, name(who), who) for who in PEOPLE))
@@ -92,6 +92,18 @@ def _the_node_itself(lab, note):
     lab.wait("70m")
     lab.alice.dibs("finish", run="a" * 32, status=1)
     _say(lab.alice, "/whoami", "/disk", "/unlink")
+
+
+def _maintenance(lab, note):
+    lab.at("09:00")
+    lab.erin.runs("olvi-2", [6])
+    _say(lab.alice, "/reserve 4 gpus 6h olvi-2 tue 8am", "/reserve 2 gpus 2d olvi-1 thu 9am")
+    _say(lab.bob, "/reserve 3 gpus 4h olvi-2 tue 10am", "/reserve 4 gpus 8h olvi-1 at 1pm")
+    _say(lab.admin, f'/maintenance olvi-2 gpus 4-7 tue 9am-1pm for "{note}"', "/maintenance olvi-1 wed 9am-5pm")
+    _say(lab.admin, "/maintenance olvi-2 gpu 6 2h now", "/maintenance olvi-2 4 gpus 2h now", "/maintenance")
+    lab.wait("15m")
+    _say(lab.carol, "/schedule", "/schedule olvi-1", "/free olvi-2", "/reserve 2 gpus 2h olvi-1 wed 10am")
+    _say(lab.admin, "/maintenance cancel M1", "/maintenance olvi-2 retire", "/free olvi-2")
 
 
 def card_of(heard):

@@ -26,6 +26,7 @@ def drawn(messages, tmp_path_factory):
 def test_cards_follow_microsofts_schema(messages):
     kinds = {"free", "over_limit", "last_spare", "escalation", "refused", "available", "idle", *get_args(BookingKind)}
     kinds |= {"link", "linked", "whoami", "finished", "leftover", "node_trouble", "disk", "drive_full", "large_home"}
+    kinds |= {"maintenance", "maintenance_ahead"}
     assert kinds - {m.kind for m in messages} == set()
     for heard in messages:
         check_card(card_of(heard))
@@ -56,7 +57,18 @@ def test_long_answers_stay_within_teams_size_limit(make_lab):
     lab = make_lab(hardware={f"node-{number}": Hardware(gpus=16) for number in range(30)}, commands_per_minute=999)
     for number in range(60):
         lab.alice.says(f'/reserve 1 gpu 1h node-1 in {number + 5}h for "{"é" * 200}"')
+    for number in range(30):
+        lab.admin.says(f'/maintenance node-{number % 4} gpu 1 1h in {number + 5}h for "{"é" * 200}"')
+        lab.admin.says(f"/maintenance node-{number} 1h in 3 days")
     for gpu in range(16 * 5):
         lab.run(f"user{gpu}", f"node-{gpu // 16}", [gpu % 16], mib=9000)
-    for command in ("/free", "/free node-1", "/schedule", "/mine", "/reserve 4 gpus 3d node-1 now"):
+    for command in (
+        "/free",
+        "/free node-1",
+        "/schedule",
+        "/schedule node-1",
+        "/mine",
+        "/maintenance",
+        "/reserve 4 gpus 3d node-1 now",
+    ):
         assert len(json.dumps(card_of(lab.alice.says(command)), ensure_ascii=False).encode("utf-16")) < 80_000

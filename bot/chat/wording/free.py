@@ -1,10 +1,14 @@
 """The answer to /free."""
 
 from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
 
 from bot.chat.views import Block, Button, Fact, GpuState, GpuStrip, Line, View, view
+from bot.chat.wording.maintenance import rows
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus, named_gpus, paste_line
 from bot.core.availability import Availability, available_until, next_opening
+from bot.core.maintenance import closing, coming, is_retired
 from bot.core.model import Node
 from bot.core.usage import Use, headroom
 
@@ -15,7 +19,7 @@ def free(voice: Voice, found: list[Availability], asker: str) -> View:
     if not found:
         return view("No nodes yet", "An admin adds one with: gpudibs node add NAME")
     total = sum(map(_usable, found))
-    watch = None if total or not any(free.node.known for free in found) else _watch_button(found)
+    watch = None if total or not any(_may_come_free(voice, free.node) for free in found) else _watch_button(found)
     if len(found) == 1:
         details = _details(voice, found[0], asker)
         return view(headline(voice, found[0]), *details, watch, tone="good" if total else "plain")
@@ -25,6 +29,10 @@ def free(voice: Voice, found: list[Availability], asker: str) -> View:
         blocks += [Line(headline(voice, node), "heading"), *_details(voice, node, asker)]
     title = f"{gpus(total)} available" if total else "No GPUs known to be available"
     return view(title, *blocks, and_more(len(found), MOST_NODES), watch, tone="good" if total else "plain")
+
+
+def _may_come_free(voice: Voice, node: Node) -> bool:
+    return not is_retired(voice.turn, node) if closing(voice.turn, node) else node.known
 
 
 def _watch_button(found: list[Availability]) -> Button:
@@ -38,6 +46,8 @@ def _usable(node: Availability) -> int:
 
 def headline(voice: Voice, free: Availability) -> str:
     node = free.node
+    if window := closing(voice.turn, node):
+        return f"{node.name}: out of service" + ("" if window.is_open_ended else f" until {voice.at(window.end)}")
     if node.unknown_since is None:
         return f"{node.name}: {gpus(free.available) if free.available else 'nothing'} available"
     if node.heard_at or node.problem:
@@ -47,15 +57,22 @@ def headline(voice: Voice, free: Availability) -> str:
 
 def _details(voice: Voice, free: Availability, asker: str) -> list[Block | None]:
     node = free.node
+    windows = rows(voice, node.name)
+    if closing(voice.turn, node):
+        return [*windows]
     if not node.known:
-        return [Line(f"Its GPUs can't be read: {node.problem}" if node.problem else "Its agent is silent.", "quiet")]
-    holders = _holders(voice, free)
+        cause = f"Its GPUs can't be read: {node.problem}" if node.problem else "Its agent is silent."
+        return [Line(cause, "quiet"), *windows]
+    holders, out = _holders(voice, free), voice.turn.out_of_service(node)
     return [
-        GpuStrip(tuple((gpu.index, _state(free, gpu.index)) for gpu in node.gpus)),
+        GpuStrip(
+            tuple((gpu.index, "maintenance" if gpu.index in out else _state(free, gpu.index)) for gpu in node.gpus)
+        ),
         Fact("Idle", _idle(voice, free)),
         *holders[:MOST_ROWS],
         and_more(len(holders)),
-        *faults(node),
+        *faults(replace(node, gpus=tuple(gpu for gpu in node.gpus if gpu.index not in out))),
+        *windows,
         Line(_lasts(voice, free) if free.available else _outlook(voice, node)),
         *_invitation(voice, free, asker),
     ]
@@ -93,9 +110,12 @@ def _holders(voice: Voice, free: Availability) -> list[Fact]:
 
 def _lasts(voice: Voice, free: Availability) -> str:
     until = available_until(voice.turn, free)
-    return (
-        f"Available until {voice.at(until)}, when a reservation starts." if until else "No reservation is in the way."
-    )
+    return f"Available until {until_what(voice, free.node, until)}." if until else "No reservation is in the way."
+
+
+def until_what(voice: Voice, node: Node, until: datetime) -> str:
+    is_maintenance = any(window.start == until for window in coming(voice.turn, node.name))
+    return f"{voice.at(until)}, when {'maintenance' if is_maintenance else 'a reservation'} starts"
 
 
 def _invitation(voice: Voice, free: Availability, asker: str) -> list[Block]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from heapq import nsmallest
 
-from bot.chat.views import Block, Fact, Line, View, view
+from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.accounts import not_linked
 from bot.chat.wording.claims import awaited
+from bot.chat.wording.maintenance import rows as maintenance_rows
 from bot.chat.wording.objections import awaits_owner
 from bot.chat.wording.room import adopt_button
 from bot.chat.wording.summary import give_up_button, what, when
+from bot.chat.wording.timeline import timelines
 from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, named_gpus, paste_line
 from bot.chat.wording.watches import UNWATCH, wanted
 from bot.core.clock import FOREVER
@@ -48,7 +50,14 @@ def mine(voice: Voice, person: str) -> View:
 def schedule(voice: Voice, node: str | None, found: list[Reservation]) -> View:
     where = f" on {node}" if node else ""
     rows = (Fact(f"{r.key} {voice.name(r.owner)}", _row(voice, r)) for r in _soonest(found))
-    return view(f"Reservations{where}" if found else f"Nothing is reserved{where}", *rows, and_more(len(found)))
+    return view(
+        f"Reservations{where}" if found else f"Nothing is reserved{where}",
+        *timelines(voice, node, found),
+        *maintenance_rows(voice, node, within=None),
+        *rows,
+        and_more(len(found)),
+        Button("Dashboard", "/dashboard") if voice.turn.policy.url else None,
+    )
 
 
 def _soonest(reservations: Iterable[Reservation]) -> list[Reservation]:
@@ -62,6 +71,7 @@ def _row(voice: Voice, reservation: Reservation) -> str:
         when(voice, reservation),
         {Status.PENDING: waiting, Status.ACTIVE: "active"}.get(reservation.status),
         f"deadline {voice.at(request.deadline)}" if request.deadline else None,
+        "clashes with maintenance" if reservation.room.displaced_by else None,
         "objected to" if awaits_owner(reservation) else None,
         request.note,
     ]

@@ -11,6 +11,7 @@ from bot.chat.wording import (
     approvals,
     breaches,
     claims,
+    maintenance,
     nodes,
     objections,
     reservations,
@@ -20,6 +21,8 @@ from bot.chat.wording import (
     watches,
 )
 from bot.chat.wording.voice import Voice
+from bot.core.downtime import Maintenance
+from bot.core.maintenance import jobs_on
 from bot.core.model import Episode, Node, Watch
 from bot.core.notices import (
     BookingKind,
@@ -27,6 +30,7 @@ from bot.core.notices import (
     BreachNotice,
     DriveNotice,
     LinkNotice,
+    MaintenanceNotice,
     NodeNotice,
     Notice,
     RunNotice,
@@ -37,7 +41,7 @@ from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 from bot.core.watches import is_awaited, long_idle
 
-Topic = Reservation | Episode | Node | Watch
+Topic = Reservation | Episode | Node | Watch | Maintenance
 # The first kind says nothing new while a message of one of these kinds is still unsent.
 _FOLLOWS_UP = {"reminder": ("over_limit", "last_spare"), "node_up": ("node_down",)}
 
@@ -72,6 +76,7 @@ _KINDS: dict[BookingKind | str, _Kind] = {
     "heads_up": _Kind(room.heads_up, lambda r, reader: r.live and reader in r.room.warned, edited=True),
     "make_room": _Kind(room.make_room, room.is_in_the_way, edited=True),
     "blocked": _Kind(room.blocked, lambda r, _: r.live and not r.start_told, edited=True),
+    "displaced": _Kind(maintenance.displaced, lambda r, _: r.live and r.room.displaced_by, edited=True),
     "starting": _Kind(room.starting, edited=True),
     "unused": _Kind(upkeep.unused, lambda r, _: r.live and r.upkeep.warning != "none", edited=True),
     "released": _Kind(upkeep.released, _always),
@@ -79,7 +84,7 @@ _KINDS: dict[BookingKind | str, _Kind] = {
     "ending": _Kind(upkeep.ending, upkeep.is_ending, edited=True),
 }
 _EDITED_BOOKINGS = {name for name, kind in _KINDS.items() if kind.edited}
-EDITED_IN_PLACE = _EDITED_BOOKINGS | {"over_limit", "last_spare", "reminder", "escalation"}
+EDITED_IN_PLACE = _EDITED_BOOKINGS | {"over_limit", "last_spare", "reminder", "escalation", "maintenance_ahead"}
 
 
 def news(voice: Voice, notice: Notice) -> View | None:
@@ -105,6 +110,8 @@ def topic_of(notice: Notice) -> Topic:
         return notice.reservation
     if isinstance(notice, BreachNotice):
         return notice.episode
+    if isinstance(notice, MaintenanceNotice):
+        return notice.window
     assert isinstance(notice, NodeNotice | WatchNotice)
     return notice.node if isinstance(notice, NodeNotice) else notice.watch
 
@@ -117,6 +124,8 @@ def repeats(kind: str) -> tuple[str, ...]:
 def current_view(voice: Voice, kind: str, topic: Topic, reader: str) -> View:
     if isinstance(topic, Reservation):
         return _KINDS[kind].draw(voice, topic, reader)
+    if isinstance(topic, Maintenance):
+        return maintenance.ahead(voice, topic, reader)
     if isinstance(topic, Watch):
         return watches.available(voice, topic)
     if isinstance(topic, Node):
@@ -139,6 +148,9 @@ def worth_sending(
         return "yes" if _KINDS[kind].holds(topic, reader) else "never"
     if isinstance(topic, Watch):
         return "yes" if topic.live and topic.found_on else "never"
+    if isinstance(topic, Maintenance):
+        is_there = any(use.holder == reader for use in jobs_on(turn, topic, departed_too=True))
+        return "yes" if is_there and topic.live and turn.now < topic.end else "never"
     if kind in ("node_down", "node_up"):
         return "yes" if topic.reported_down == (kind == "node_down") else "never"
     if kind == "idle":

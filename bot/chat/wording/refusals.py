@@ -1,11 +1,12 @@
 """The one place where a "no" becomes a reply, with the nearest "yes"."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
-from bot.chat.wording import accounts, claims, no_room, shell
+from bot.chat.wording import accounts, claims, maintenance, no_room, shell
 from bot.chat.wording.approvals import is_disputed
 from bot.chat.wording.objections import keep_button
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
@@ -82,13 +83,17 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return claims.deadline_missed(voice, error)
         case no.NeverAvailable(node, most):
             fewer = Button(f"Watch for {most}", f"/watch {gpus(most).lower()} {node or ''}".strip()) if most else None
-            return view(f"A long job can have {gpus(most)} at most on {node or 'any one node'}.", fewer)
+            return view(
+                f"A long job can have {gpus(most)} at most on {node or 'any one node'}.",
+                *(maintenance.rows(voice, node, within=timedelta()) if node else ()),
+                fewer,
+            )
         case no.CannotLink():
             return accounts.cannot_link(voice, error)
         case no.WhichAccount(own):
             return accounts.which_account(own)
         case no.CannotRun():
-            return shell.cannot_run(error)
+            return shell.cannot_run(voice, error)
         case no.NoWatch():
             return view("I'm not watching anything for you.")
         case no.NoSuchGpus(request, most):
@@ -106,6 +111,9 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return view(f"You've already booked {earlier.key} from this card.")
         case no.NoSuchReservation(key):
             return view(f"There is no {key}.", Button("See mine", "/mine"))
+        case no.NoSuchMaintenance(key, is_over=was_there):
+            title = f"{key} is already over, or called off." if was_there else f"There is no {key}."
+            return view(title, Button("See the list", "/maintenance"))
         case no.NotYours(other):
             cause = f"{other.key} is {voice.name(other.owner)}'s. Only they or an admin can change it."
             return view(cause, object_button(other))

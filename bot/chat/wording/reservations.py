@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from bot.chat.views import Button, Fact, Line, Tone, View, view
 from bot.chat.wording import claims, objections
-from bot.chat.wording.summary import give_up_button, object_button, purpose, status, what, when
+from bot.chat.wording.summary import displaced_by, give_up_button, object_button, purpose, status, what, when
 from bot.chat.wording.voice import Voice, gpus, listed
 from bot.core.changes import could_start_now
+from bot.core.maintenance import most_left_for
 from bot.core.reservation import Reservation, Status
 
 _TONES: dict[Status, Tone] = {Status.SCHEDULED: "good", Status.ACTIVE: "good"}
@@ -23,6 +24,7 @@ def card(voice: Voice, reservation: Reservation, reader: str = "") -> View:
         Fact("When", when(voice, reservation)),
         *purpose(voice, reservation),
         Fact("Status", status(voice, reservation)),
+        *displaced_by(voice, reservation),
         Fact("Next", " ".join(to_act)) if to_act else None,
         *_caveats(voice, reservation),
         *claims.plan(voice, reservation),
@@ -73,10 +75,19 @@ def changed(voice: Voice, reservation: Reservation) -> View:
             f"{reservation.key}'s plan no longer fits, so I've made a new one.", *claims.plan(voice, reservation)
         )
     if reservation.live:
-        return view(f"{reservation.key} is set: {what(reservation)}, {when(voice, reservation)}.", tone="good")
+        return view(
+            f"{reservation.key} is set: {what(reservation)}, {when(voice, reservation)}.",
+            *_still_displaced(voice, reservation),
+            tone="good",
+        )
     return view(
         f"{reservation.key} is {'released' if reservation.status is Status.ENDED else 'cancelled'}.", tone="good"
     )
+
+
+def _still_displaced(voice: Voice, reservation: Reservation) -> list[Fact]:
+    is_enough = reservation.room.displaced_by and most_left_for(voice.turn, reservation) >= reservation.gpus
+    return [] if is_enough else displaced_by(voice, reservation)
 
 
 def decided(voice: Voice, reservation: Reservation, reader: str) -> View:

@@ -3,7 +3,16 @@
 from bot.chat.lengths import show_length
 from bot.chat.views import Button, Fact, View, view
 from bot.chat.wording.breaches import room_elsewhere
-from bot.chat.wording.summary import give_up_button, is_over, object_button, purpose, slot_title, what, when
+from bot.chat.wording.summary import (
+    displaced_by,
+    give_up_button,
+    is_over,
+    object_button,
+    purpose,
+    slot_title,
+    what,
+    when,
+)
 from bot.chat.wording.voice import Voice, faults, gpus, listed, named_gpus, paste_line
 from bot.core import planner
 from bot.core.availability import ADOPT_FOR, adoptable
@@ -80,6 +89,7 @@ def starting(voice: Voice, reservation: Reservation, reader: str) -> View:
         f"Use {named_gpus(reservation.indices)} until {voice.at(slot.end)}:" if reservation.indices else None,
         paste_line(voice.turn.state.nodes[slot.node], reservation.indices) if reservation.indices else None,
         f"You're {gpus(short)} short for now." if short else None,
+        *displaced_by(voice, reservation),
         give_up_button(reservation),
         tone="good",
     )
@@ -96,7 +106,9 @@ def blocked(voice: Voice, reservation: Reservation, reader: str) -> View:
     latest = planner.latest_start(turn, request.deadline, need.length)
     is_for_a_job = key in booked_by_runs(turn, node.name)  # which is waiting here, for just this many
     elsewhere = None if is_for_a_job else planner.elsewhere(turn.for_offers(), need, node.name, turn.now, latest)
-    if not node.known:
+    if turn.is_displaced(reservation, turn.now):
+        cause = "Maintenance is in the way."
+    elif not node.known:
         cause = f"{node.name} is not reporting, so I can't tell which GPUs are free."
     else:
         cause = (
@@ -111,7 +123,7 @@ def blocked(voice: Voice, reservation: Reservation, reader: str) -> View:
         if node.known
         else f"{key} has to wait",
         Fact(key, f"{what(reservation)} · {when(voice, reservation)}"),
-        *faults(node),
+        *(displaced_by(voice, reservation) or faults(node)),
         f"{cause} I'll tell you as soon as there is room.".strip(),
         Button(f"Move to {slot_title(voice, elsewhere)}", f"/move {key} {voice.typed_slot(elsewhere)}")
         if elsewhere

@@ -1,10 +1,12 @@
 """What only `dibs` asks: a job's wait and end, a shell's GPUs, and the login banner."""
 
+from datetime import timedelta
 from signal import Signals
 
 from bot.chat.lengths import show_length
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording.free import headline
+from bot.chat.wording.maintenance import rows
 from bot.chat.wording.summary import give_up_button, in_brief
 from bot.chat.wording.voice import Voice, named_gpus
 from bot.core.availability import availability
@@ -19,6 +21,7 @@ _MOST_IN_A_BANNER = 3
 _WAITS: dict[Wait, str] = {
     "approval": "{key} is waiting for an admin's approval.",
     "start": "{key} starts {start}.",
+    "maintenance": "{key} has started, but maintenance has its GPUs. To see until when: dibs maintenance",
     "node": "{key} has started, but I can't read this node's GPUs just now.",
     "gpus": "{key} has started, and is waiting for other jobs to make room.",
     "own jobs": "{key} has started, and is waiting for your other jobs to make room.",
@@ -81,15 +84,18 @@ def shell_gpus(numbers: list[int], is_reserved: bool) -> View:
     )
 
 
-def cannot_run(error: CannotRun) -> View:
+def cannot_run(voice: Voice, error: CannotRun) -> View:
     others = Button("See what is free", "/free") if error.why in ("none available", "at the limit") else None
-    return view(_CANNOT[error.why].format(key=error.reservation), others)
+    is_short = error.why in ("none available", "node unknown") and voice.turn.typed_on
+    windows = rows(voice, voice.turn.typed_on, within=timedelta()) if is_short else []
+    return view(_CANNOT[error.why].format(key=error.reservation), *windows, others)
 
 
 def banner(voice: Voice, node: Node, person: str) -> View:
     own = sorted(voice.turn.state.reservations_of(person), key=lambda r: r.place.start if r.place else FOREVER)
     return view(
         headline(voice, availability(voice.turn, node)),
+        *rows(voice, node.name)[:_MOST_IN_A_BANNER],
         *(in_brief(voice, reservation) for reservation in own[:_MOST_IN_A_BANNER]),
         Line("More: dibs free, dibs mine, dibs run", "quiet"),
     )

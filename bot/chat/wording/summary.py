@@ -2,11 +2,15 @@
 
 from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed
+from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed, named_gpus
 from bot.core.claims import NO_PLAN
+from bot.core.downtime import Maintenance
+from bot.core.maintenance import displacing
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Reservation, Slot, Status
 from bot.core.upkeep import UNUSED
+
+MOST_WINDOWS = 5
 
 
 def what(reservation: Reservation) -> str:
@@ -51,6 +55,8 @@ def status(voice: Voice, reservation: Reservation) -> str:
         case Status.CANCELLED:
             return f"Lapsed: not {'agreed' if reservation.claim else 'approved'} in time"
     labels = ["Active" if reservation.status is Status.ACTIVE else "Scheduled"]
+    if reservation.room.displaced_by:
+        labels.append("clashes with maintenance")
     if reservation.short_notice:
         labels.append("short notice")
     if reservation.moved_for:
@@ -85,8 +91,29 @@ def slot_title(voice: Voice, slot: Slot) -> str:
     return f"{slot.node}, {'now' if slot.start <= voice.turn.now else voice.at(slot.start)}"
 
 
+def what_is_out(window: Maintenance) -> str:
+    return f"{named_gpus(window.gpus)} of {window.node}" if window.gpus else window.node
+
+
+def when_out(voice: Voice, window: Maintenance) -> str:
+    if not window.is_open_ended:
+        return voice.span(window.start, window.end)
+    return f"from {voice.dated(window.start)} until further notice"
+
+
+def maintenance_row(voice: Voice, window: Maintenance) -> Fact:
+    parts = window.key, what_is_out(window), when_out(voice, window), window.reason
+    return Fact("Maintenance", " · ".join(filter(None, parts)))
+
+
+def displaced_by(voice: Voice, reservation: Reservation) -> list[Fact]:
+    windows = displacing(voice.turn, reservation) if reservation.live else []
+    return [maintenance_row(voice, window) for window in windows[:MOST_WINDOWS]]
+
+
 def in_the_way(voice: Voice, found: Obstacles) -> list[Block]:
-    rows: list[Block] = [
+    rows: list[Block] = [maintenance_row(voice, window) for window in found.maintenance[:MOST_WINDOWS]]
+    rows += [
         Fact(voice.name(other.owner), f"{other.key} · {what(other)} · {when(voice, other)}")
         for other in sorted(found.reservations + found.own_limit, key=lambda other: other.placed.start)
     ]

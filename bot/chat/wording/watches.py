@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bot.chat.views import Button, Line, View, view
+from bot.chat.wording.free import until_what
 from bot.chat.wording.voice import Voice, gpus, named_gpus
 from bot.core.availability import availability, available_until
 from bot.core.model import Node, Watch
@@ -43,7 +44,7 @@ def available(voice: Voice, watch: Watch) -> View:
     until = available_until(voice.turn, replace(availability(voice.turn, node), available=watch.gpus))
     return view(
         f"{gpus(watch.gpus)} {'is' if watch.gpus == 1 else 'are'} available on {node.name}",
-        f"Until {voice.at(until)}, when a reservation starts." if until else "No reservation is in the way.",
+        f"Until {until_what(voice, node, until)}." if until else "No reservation is in the way.",
         Line("Nothing is held for you until you reserve.", "quiet"),
         Button("Reserve", f"/reserve {gpus(watch.gpus).lower()} {node.name} now", asks="For how long? Such as 6h"),
         tone="good",
