@@ -44,11 +44,11 @@ def back_up(database: Path, file: Path, *, replace: bool) -> None:
             _beside(name, end) for name in (live, database.absolute()) for end in ("", ".lock", ".control", *_LOGS)
         ]:
             raise StorageError(f"{file} is part of the live database; name another file")
+        if any(_beside(target, log).exists() for log in _LOGS):
+            raise StorageError(f"{file} has the log of an open database beside it; name another file")
         if target.exists():
             if not target.is_file():
                 raise StorageError(f"{file} is not a file; name one, such as {file / 'gpudibs-backup.db'}")
-            if any(_beside(target, log).exists() for log in _LOGS):
-                raise StorageError(f"{file} is a database that something has open; name another file")
             if not replace:
                 raise StorageError(f"{file} exists; name another file, or add --replace")
         with _checked_copy(database, beside=target) as copy:

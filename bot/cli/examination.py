@@ -122,9 +122,8 @@ def _accounts(host: Host) -> Finding:
     if host.health is None:
         return skipped("accounts", "needs the server to be running")
     state = host.engine.state
-    turn = Turn(host.engine.policy, state, host.engine.clock())
     holding = {h.account for node in state.nodes if node.known for h in node.holdings if h.left_at is None}
-    unlinked = sorted(name for name in holding if name and not state.links.get(name) and not turn.is_exempt(name))
+    unlinked = sorted(name for name in holding if name and _is_unlinked(host, name))
     if not unlinked:
         return fine("accounts", "no unlinked account holds a GPU")
     fix = (
@@ -132,6 +131,15 @@ def _accounts(host: Host) -> Finding:
         f"or for a service, /exempt {unlinked[0]}"
     )
     return failed("accounts", f"holding GPUs, but linked to nobody: {listed(unlinked)}", fix)
+
+
+def _is_unlinked(host: Host, account: str) -> bool:
+    turn = Turn(host.engine.policy, host.engine.state, host.engine.clock())
+    return not (turn.state.links.get(account) or turn.is_exempt(account))
+
+
+def _is_mended(host: Host, reader: str) -> bool:
+    return reader.startswith(UNLINKED) and not _is_unlinked(host, reader.removeprefix(UNLINKED))
 
 
 def _waiting(host: Host) -> Iterator[Finding]:
@@ -160,5 +168,6 @@ async def _given_up(host: Host) -> Finding:
         "A person needs to unblock or add the app in Teams, an account needs linking, and the channel needs the app "
         "in its team. /why @person shows what was missed."
     )
-    verdict = failed if entries[0].at > now - DAY else doubtful
+    recent = (entry for entry in entries if entry.at > now - DAY)
+    verdict = doubtful if all(_is_mended(host, entry.about or "") for entry in recent) else failed
     return verdict("deliveries", f"{len(entries)} given up on in the last 7 days, to: {readers}", fix)

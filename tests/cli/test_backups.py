@@ -1,4 +1,5 @@
 import asyncio
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -64,6 +65,14 @@ async def test_the_log_of_a_killed_server_is_not_played_into_the_restored_file(s
     assert (tmp_path / "gpudibs.db").stat().st_mode & 0o777 == 0o600
     await server.start()
     assert [reservation.key for reservation in server.reservations] == ["R1"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can restore for someone else")
+async def test_what_root_restores_belongs_to_the_servers_account(backup, tmp_path_factory):
+    (file := (home := tmp_path_factory.mktemp("home")) / "gpudibs.toml").touch()
+    os.chown(home, 4321, 4321)
+    assert (await gpudibs(file, "restore", backup)).status == 0
+    assert {each.stat().st_uid for each in home.glob("gpudibs.db*")} == {4321}
 
 
 def as_newer(file):

@@ -153,6 +153,16 @@ async def test_a_message_that_was_given_up_on_fails_for_a_day(server, teams):
     assert "warn  deliveries" in (await doctor(server))[1]
 
 
+async def test_messages_to_an_account_that_has_since_been_linked_only_warn(server):
+    await server.run("visitor", "olvi-1", range(5))
+    await server.wait(minutes=3)
+    assert list((await doctor(server))[0]) == ["accounts", "deliveries"]
+    edit(server, "[teams]", '[accounts]\nvisitor = "bob@lab.example"\n[teams]')
+    await server.restart()
+    failures, out = await doctor(server)
+    assert (failures, "to: the account visitor" in out) == ({}, True)
+
+
 async def test_a_server_that_cannot_save_or_deliver_fails(server, teams):
     teams.fail(503, method="POST", times=None)
     await teams.deliver(teams.dm(server.alice, "reserve 4 gpus 6h"))
