@@ -30,6 +30,7 @@ class Usage:
     list_doubts: frozenset[str]  # why there may be more processes
     lists_mps_clients: bool
     mig: bool
+    load_percent: int | None
 
 
 class Device:
@@ -66,7 +67,8 @@ class Device:
             ListedProcess(pid, sizes[pid], pid in graphics and pid not in compute, pid in (clients or ()))
             for pid in sorted(sizes)
         )
-        return Usage(total_mib, used_mib, processes, frozenset(list_doubts), clients is not None, self._mig)
+        load = self._load_percent()
+        return Usage(total_mib, used_mib, processes, frozenset(list_doubts), clients is not None, self._mig, load)
 
     def read_utilisation(self, last_seconds: float) -> dict[int, int] | None:
         """The peak SM percentage of each pid that did anything lately, or None if this GPU cannot say."""
@@ -85,6 +87,14 @@ class Device:
                 return None
             peaks[sample.pid] = max(sample.smUtil, peaks.get(sample.pid, 0))
         return peaks
+
+    def _load_percent(self) -> int | None:
+        """It is only ever shown, so it is read when the lists are, and a failure says nothing about the GPU."""
+        try:
+            percent: int | None = None if self._mig else pynvml.nvmlDeviceGetUtilizationRates(self._handle).gpu
+        except pynvml.NVMLError:
+            return None
+        return percent if (percent or 0) <= 100 else None
 
     def _find_parts(self) -> None:
         try:

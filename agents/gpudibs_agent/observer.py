@@ -136,6 +136,7 @@ class Observer:
             problem=_bounded(reading.problem),
             processes=_within_limit(processes),
             unlisted=gpu.unlisted,
+            load_percent=usage.load_percent if usage else None,
         )
         if not processes:
             gpu.empty_report = report

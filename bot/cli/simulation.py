@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
+from math import sin
 
 from gpudibs_agent.report import MAX_GPUS, GpuReport, ProcessReport, Report
 
@@ -85,8 +86,12 @@ class Cluster:
             for gpu, (mib, busy) in job.use.items() if job.node == node else ():
                 age = (now - job.started).total_seconds()
                 processes[gpu].append(ProcessReport(job.pid, job.user, mib, age, busy, busy, display=False))
-        gpus = (
-            GpuReport(index, None, hardware.model, hardware.mib, sum(p.mib or 0 for p in running), None, tuple(running))
-            for index, running in enumerate(processes)
-        )
+        gpus = (_gpu_report(hardware, index, running, now) for index, running in enumerate(processes))
         return Report(problem=None, driver=None, gpus=tuple(gpus))
+
+
+def _gpu_report(hardware: Hardware, index: int, running: list[ProcessReport], now: datetime) -> GpuReport:
+    # Each job has a level of its own, about which it wavers.
+    loads = (74 + p.pid * 7 % 20 + round(5 * sin(now.timestamp() / 7 + index)) for p in running if p.computing)
+    used_mib, load = sum(p.mib or 0 for p in running), max(loads, default=0)
+    return GpuReport(index, None, hardware.model, hardware.mib, used_mib, None, tuple(running), load_percent=load)

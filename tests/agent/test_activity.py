@@ -1,10 +1,11 @@
-"""Ages, `computed` and `computing`."""
+"""Ages, `computed`, `computing` and load."""
 
 import ctypes
 
 import pynvml
 import pytest
 
+from gpudibs_agent.reporter import Reporter
 from tests.support.fake_nvml import idle_process
 
 
@@ -104,3 +105,23 @@ def test_a_blip_that_a_busy_neighbour_inflates_is_not_work(nvml, activity, pid):
 def test_a_modest_load_that_outlasts_the_making_of_a_context_is_work(nvml, activity, pid):
     nvml.run(pid, [0], mib=710, percent=18)
     assert [activity(now)[0] for now in (0, 10, 20)] == [False, False, True]
+
+
+def test_load_is_read_every_ten_seconds_and_causes_no_report(nvml, observe, library, pid):
+    sent = []
+    reporter = Reporter(sent.append, interval_s=1)
+    for now in range(31):
+        nvml.run(pid, [0], percent=60 + now)
+        reporter.offer(observe(now), now)
+    assert [[gpu.load_percent for gpu in report.gpus[:2]] for report in sent] == [[60, 0], [70, 0], [90, 0]]
+    assert library.fake_calls(b"UtilizationRates") == 8 * 5  # once more at the start, while the memory settles
+
+
+def test_a_load_that_cannot_be_read_is_unknown_and_no_fault(nvml, observe, pid):
+    nvml.run(pid, [0, 1])
+    nvml.fail(pynvml.NVML_ERROR_UNKNOWN, gpu=0, call="UtilizationRates")
+    nvml.run(pid, [2], percent=70000)
+    nvml.partition(3, 2)
+    gpus = observe(0).gpus[:4]
+    assert [gpu.load_percent for gpu in gpus] == [None, 90, None, None]
+    assert [gpu.problem for gpu in gpus] == [None] * 4

@@ -207,6 +207,13 @@ int nvmlDeviceGetProcessUtilization(void *handle, Sample *samples, unsigned *cou
     return !*count ? NOT_FOUND : *count > room ? INSUFFICIENT_SIZE : OK;
 }
 
+int nvmlDeviceGetUtilizationRates(void *handle, unsigned percents[2]) {
+    BEGIN(GPU(handle));
+    percents[0] = percents[1] = 0;
+    EACH_PROCESS(p, handle) if (p->percent > (int)percents[0]) percents[0] = p->percent;
+    return OK;
+}
+
 #define FIGURE(name, value) int name(void *handle, unsigned *out) { BEGIN(GPU(handle)); *out = value; return OK; }
 FIGURE(nvmlDeviceGetMaxMigDeviceCount, MAX_SLICES)
 
@@ -228,13 +235,6 @@ CODEC(nvmlDeviceGetDecoderUtilization)
 int nvmlDeviceGetFanSpeed(void *handle, unsigned *percent) { return NOT_SUPPORTED; }
 int nvmlDeviceGetFieldValues(void *handle, int count, void *values) { return NOT_SUPPORTED; }
 const char *nvmlErrorString(int code) { return "Unrecognised Error"; }
-
-int nvmlDeviceGetUtilizationRates(void *handle, unsigned percents[2]) {
-    BEGIN(GPU(handle));
-    percents[0] = percents[1] = 0;
-    EACH_PROCESS(p, handle) if (p->percent > (int)percents[0]) percents[0] = p->percent;
-    return OK;
-}
 
 /* Preloaded, this names each uid that has a FAKE_ACCOUNT_<uid> variable, so tests need not add users to the machine. */
 int getpwuid_r(uid_t uid, struct passwd *entry, char *buffer, size_t size, struct passwd **found) {
