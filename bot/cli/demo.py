@@ -6,7 +6,9 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,8 +18,11 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from bot.chat.commands import COMMANDS
+from bot.chat.links import dashboard_link
 from bot.chat.text import tidy
-from bot.cli.sandbox import Sandbox
+from bot.chat.views import Line, WebLink
+from bot.cli.backstory import play_backstory
+from bot.cli.sandbox import ADMIN, Sandbox
 from bot.cli.screen import Screen
 from bot.cli.serve import stop_signal
 from bot.cli.settings import machine_zone
@@ -26,8 +31,10 @@ from bot.cli.stage import DIRECTIONS, Stage
 from bot.core.clock import HOUR, MINUTE, round_up
 from bot.core.policy import Policy
 from bot.engine.alarm import alarm
+from bot.engine.mail import Message
 from bot.teams.endpoint import MESSAGES_PATH
 from bot.teams.service import connect_to_playground
+from bot.web.dashboard.routes import dashboard_routes
 from bot.web.reports import report_route
 from bot.web.server import listen
 
@@ -64,18 +71,22 @@ async def run_demo(port: int | None, *, console: bool) -> None:
         # The screen watches the outbox, and the Playground, if there is one, delivers it.
         show = (lambda message: None) if port is None else None
         policy = Policy(zone, commands_per_minute=600)  # a piped script types quickly
+        await play_backstory(folder, policy, now - behind)
         sandbox = Sandbox(folder, policy, Cluster(OLVI), lambda: datetime.now(UTC) - behind, show)
         stack.push_async_callback(sandbox.engine.close)
         screen = Screen(lambda: sandbox.now().astimezone(zone), sandbox.name_of)
-        sandbox.engine.listeners.append(screen.show)
-        await sandbox.begin([])
+        sandbox.engine.listeners.append(partial(_show, screen))
+        await sandbox.join([])
+        for node in OLVI:
+            await sandbox.set_reporting(node, True)
 
         # Reports count as steady, or skipping time would make the real node look silent.
-        routes = [report_route(sandbox.engine, steady=True)]
+        routes = [report_route(sandbox.engine, steady=True), *dashboard_routes(sandbox.engine)]
         if port is not None:
             playground = await stack.enter_async_context(connect_to_playground(sandbox.engine, sandbox.join))
             routes.append(web.post(MESSAGES_PATH, playground))
         url = f"http://127.0.0.1:{await stack.enter_async_context(listen(routes, '127.0.0.1', port or 0))}"
+        sandbox.engine.policy = replace(sandbox.engine.policy, url=url)
 
         stage = Stage(sandbox, screen)
         screen.heading("gpudibs on Olvi: two simulated servers of 8 GPUs")
@@ -85,10 +96,36 @@ async def run_demo(port: int | None, *, console: bool) -> None:
             await _tour(stage)
         await stack.enter_async_context(alarm(sandbox.engine))
         await stack.enter_async_context(_real_agent(sandbox, screen, url, folder / "agent.sock"))
+        stack.callback(asyncio.create_task(_keep_reporting(sandbox)).cancel)
         stop = None if console else stop_signal()
+        link, _ = await sandbox.engine.write(lambda desk: dashboard_link(desk.turn, ADMIN))
+        screen.narrate("The dashboard, as the admin sees it:")
+        print(link, flush=True)
         if port is not None:
             screen.narrate(f"Agents Playground endpoint: {url}{MESSAGES_PATH}")
         await (stop.wait() if stop else _converse(stage))
+
+
+def _show(screen: Screen, messages: list[Message]) -> None:
+    """A link goes below its card, whose frame would cut it into pieces that cannot be copied or clicked."""
+    for message in messages:
+        links = [block.url for block in message.view.blocks if isinstance(block, WebLink)]
+        blocks = (
+            Line("The address is below this card.", "code") if getattr(block, "text", "") in links else block
+            for block in message.view.blocks
+            if not isinstance(block, WebLink)
+        )
+        screen.show([replace(message, view=replace(message.view, blocks=tuple(blocks)))])
+        for link in links if message.is_waiting else ():
+            print(link, flush=True)
+
+
+async def _keep_reporting(sandbox: Sandbox) -> None:
+    """So that the dashboard's gauges move."""
+    while True:
+        for node in OLVI:
+            await sandbox.engine.report(node, sandbox.cluster.report(node, sandbox.now()), steady=True)
+        await asyncio.sleep(3)
 
 
 async def _tour(stage: Stage) -> None:

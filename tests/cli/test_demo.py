@@ -81,3 +81,21 @@ async def test_the_playground_is_answered_at_its_own_address_and_only_on_this_ma
 
 def test_an_odd_zone_or_encoding_does_not_stop_the_demo():
     assert "took the last spare GPU" in demo("", TZ="UTC0", PYTHONIOENCODING="ascii")[0]
+
+
+async def test_the_printed_link_and_ones_own_open_a_dashboard_with_a_past():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    process = await asyncio.create_subprocess_exec(GPUDIBS, "demo", **pipes, env=os.environ | {"COLUMNS": "60"})
+    try:
+        process.stdin.write(b"/dashboard\n")
+        async with asyncio.timeout(60), aiohttp.ClientSession() as http:
+            admins, own = [(await process.stdout.readuntil(b"/now\n")).split()[-1].decode() for _ in range(2)]
+            now, history, own_history = [
+                await (await http.get(url)).text()
+                for url in (admins, admins.replace("/now", "/history"), own.replace("/now", "/history"))
+            ]
+    finally:
+        await process.communicate(b":quit\n")
+    assert "<strong>Bob</strong>" in now
+    assert "Grace" in history
+    assert "You used" in own_history and "Grace" not in own_history

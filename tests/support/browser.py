@@ -1,13 +1,22 @@
-"""Cards drawn by Microsoft's Adaptive Cards renderer, in Chromium."""
+"""Chromium: cards drawn by Microsoft's Adaptive Cards renderer, and tabs for the dashboard."""
 
 import html
 import json
 import os
 import re
 import subprocess
+from contextlib import asynccontextmanager
+
+from playwright.async_api import async_playwright
 
 from tests.support import tools
 
+PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1240, "height": 800}
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 _TEXT = {"default": "#242424", "accent": "#5b5fc7", "good": "#237b4b", "attention": "#c4314b"}
 _COLOURS = {name: {"default": colour, "subtle": "#616161"} for name, colour in _TEXT.items()}
 # Close to Teams' light theme.
@@ -57,12 +66,7 @@ def _chromium(folder, cards, width, *options):
     as_script = json.dumps(cards).replace("<", "\\u003c")
     page.write_text(_PAGE % {"width": width, "renderer": renderer, "cards": as_script, "host": json.dumps(_HOST)})
     command = [tools.program("chromium"), "--headless", "--disable-gpu", "--no-first-run", f"--user-data-dir={folder}"]
-    command += [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]
-    command += ["--no-sandbox"] * (os.geteuid() == 0)
+    command += _OFFLINE + ["--no-sandbox"] * (os.geteuid() == 0)
     return subprocess.run([*command, *options, page.as_uri()], capture_output=True, text=True, timeout=60, check=True)
 
 
@@ -75,3 +79,14 @@ def draw(folder, cards, width):
 def screenshot(folder, cards, width, file, size):
     options = [f"--screenshot={file}", f"--window-size={size}", "--force-device-scale-factor=2", "--hide-scrollbars"]
     _chromium(folder, cards, width, *options)
+
+
+@asynccontextmanager
+async def chromium():
+    """Playwright's browser, which can reach only this machine."""
+    program = tools.program("chromium")
+    async with (
+        async_playwright() as playwright,
+        await playwright.chromium.launch(executable_path=program, args=_OFFLINE) as browser,
+    ):
+        yield browser
