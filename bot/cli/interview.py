@@ -21,7 +21,7 @@ _NEEDED = ("--url", "--app-id", "--team", "--admin", "--timezone")
 _NEXT = """
 Wrote {settings} and {package}. Next:
 1. In the Teams Developer Portal, set the bot's endpoint to {url}/api/messages
-2. With the client secret in {secret}, start the service, or run: gpudibs serve
+2. Put the client secret in {secret}, and start the bot (`gpudibs serve`) behind that address.
 3. In Teams, upload {package.name} (Apps > Manage your apps > Upload an app), and add it to the team.
 4. For each GPU server, run: gpudibs node add NAME
 5. Check it all with: gpudibs doctor"""
@@ -49,7 +49,7 @@ def set_up(given: Given, settings: Path, package: Path, *, database: Path, host:
     settings.write_bytes(text)
     typer.echo(_NEXT.format(settings=settings, package=package.resolve(), url=answers["url"], secret=SECRET_VARIABLE))
     if settings.resolve() != Path("gpudibs.toml").resolve():
-        typer.echo(f"Run by hand, these commands need --settings {settings}")
+        typer.echo(f"Under a service, docs/install.md says how to run these. By hand, add --settings {settings}")
 
 
 def _answers(given: Given, *, asking: bool) -> dict[str, str | list[str]]:
