@@ -10,7 +10,6 @@ from bot.chat.call import Ask
 from bot.cli.backstory import play_backstory
 from bot.cli.sandbox import OLVI_ZONE, Sandbox
 from bot.cli.simulation import OLVI, Cluster
-from bot.core.downtime import Maintenance
 from bot.core.policy import Policy
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.server import listen
@@ -36,10 +35,6 @@ class Site:
     async def run(self, person, node, gpus, **how):
         await self.sandbox.start_job(job := f"{person} {node} {gpus}", person, node, list(gpus), **how)
         return job
-
-    async def close_for_work(self, number, node, gpus, start, end, reason):
-        work = Maintenance(number, node, gpus, moment(start), moment(end), "admin", reason)
-        await self.engine.write(lambda desk: desk.turn.state.maintenance.put(work))
 
 
 @asynccontextmanager
@@ -75,7 +70,7 @@ async def busy_thursday(folder):
         await lab.run("alice", "olvi-2", [1, 2], mib=30100)
         await lab.says("frank", "/reserve 4 gpus 20h olvi-2 after fri 8am by sat 5pm for ICML")
         await lab.says("grace", "/reserve 3 gpus 30h olvi-1 fri 9am for a sweep")
-        await lab.close_for_work(1, "olvi-1", (), "sun 08:00", "sun 16:00", "driver upgrade")
+        await lab.says("admin", "/maintenance olvi-1 sun 8am-4pm for a driver upgrade")
         await lab.at("thu 14:20")
         yield lab
 

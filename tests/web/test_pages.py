@@ -31,7 +31,7 @@ async def test_now_names_the_state_of_every_gpu(site, get):
     await site.run("alice", "olvi-1", [0], mib=30720)
     await site.run(None, "olvi-1", [2], mib=2048, busy=False)
     await site.run("bob", "olvi-2", [0])
-    await site.close_for_work(1, "olvi-1", (4,), "09:00", "13:00", "a fan")
+    await site.says("admin", "/maintenance olvi-1 gpu 4 until 1pm")
     report = site.sandbox.cluster.report("olvi-1", site.sandbox.now())
     gpus = tuple(replace(gpu, problem="GPU is lost") if gpu.index == 3 else gpu for gpu in report.gpus)
     await site.engine.report("olvi-1", replace(report, gpus=gpus), steady=True)
@@ -44,7 +44,7 @@ async def test_now_names_the_state_of_every_gpu(site, get):
         f"GPU 1 ◐ Reserved for alice R1 until Mon 11:00 {idle}",
         "GPU 2 ● Owner unknown for 5m not computing Memory 2.0/40 GiB Load 0%",
         "GPU 3 ✕ Faulty GPU is lost",
-        f"GPU 4 ▨ Maintenance until Mon 13:00 {idle}",
+        "GPU 4 ⊘ Maintenance until Mon 13:00",
         f"GPU 5 ○ Idle {idle}",
         f"GPU 6 ○ Idle {idle}",
         f"GPU 7 ◌ Spare for short jobs {idle}",
@@ -73,7 +73,7 @@ async def test_the_week_shows_resizes_maintenance_and_a_deadline_in_the_next_one
     await site.says("alice", "/reserve 4 gpus 6h olvi-1 now")
     await site.run("alice", "olvi-1", [0])
     await site.says("bob", "/reserve 1 gpu 2h olvi-2 after fri 9am by 2027-01-19 12:00")
-    await site.close_for_work(1, "olvi-2", (), "sun 12:00", "9000-01-01T00:00Z", "retired")
+    await site.says("admin", "/maintenance olvi-2 from sun 12:00")
     await site.at("12:00")
     await site.says("alice", "/resize R1 1")
     day = await get(await site.link("carol", "week?day=2027-01-11"))
@@ -147,3 +147,11 @@ async def test_many_nodes_come_in_pages_and_can_be_searched(tmp_path, get, page)
         assert await shown("?page=3") == await shown("?page=99") == ["21", "22", "23"]
         assert await shown("?node=+GPU22") == ["22"]
         assert await shown("?node=tpu") == []
+
+
+async def test_the_week_does_not_pass_off_unknown_or_forgotten_time_as_idle(site, get):
+    await site.at("12:00")
+    await site.sandbox.set_reporting("olvi-2", False)
+    await site.at("18:00")
+    assert bars(await get(await site.link("alice", "week?day=2027-01-11")), "blank") == [("Unknown", 50, 25)]
+    assert bars(await get(await site.link("alice", "week?of=2026-11-01")), "blank") == [("Not kept", 0, 100)] * 2

@@ -1,9 +1,11 @@
 """The page that shows when the GPUs are busy, and how reserved hours compare with used ones."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
@@ -35,29 +37,32 @@ U = TypeVar("U", DayOfUse, Total)
 
 async def show(visit: Visit) -> web.Response:
     first, last = visit.period()
-    hours = await visit.engine.history.hours(*visit.span(first, last))
-    days = await visit.engine.history.days(first, last, visit.whose_usage)
-    known = sum(hour.known for hour in hours)
-    people = sorted(_totals(days, lambda use: use.holder).items(), key=lambda item: -item[1].larger)
+    past = visit.engine.history
+    hours = await past.hours(*visit.span(first, last))
+    days = await past.days(first, last, visit.whose_usage)
     # Days from before the record began are not days of no use.
-    began = await visit.engine.history.began()
-    recorded_from = min([max(first, began.astimezone(visit.zone).date()) if began else first, *(u.day for u in days)])
-    unit, starts = _buckets(recorded_from, last)
-    over_time = _totals(days, lambda use: starts[use.day])
-    return page(
-        "history",
-        visit=visit,
-        first=first,
-        last=last,
-        recorded_from=recorded_from,
-        busy=sum(hour.held for hour in hours) / known if known else None,
-        heat=_heat(hours, visit.zone),
-        total=_totals(over_time.values(), lambda _: None)[None],
-        unit=unit,
-        over_time=[(start, over_time[start]) for start in dict.fromkeys(starts.values())],
-        people=people[:_MOST_PEOPLE],
-        more_people=len(people[_MOST_PEOPLE:]),
-    )
+    began = await past.began()
+    since = max(first, began.astimezone(visit.zone).date()) if began else first
+    figures = await asyncio.to_thread(_figures, hours, days, since, last, visit.zone)
+    return await page("history", 200, visit=visit, first=first, last=last, recorded_from=since, **figures)
+
+
+def _figures(
+    hours: list[HourOfUse], days: list[DayOfUse], first: date, last: date, zone: ZoneInfo
+) -> dict[str, object]:
+    known = sum(hour.known for hour in hours)
+    people = sorted(_totals(days, attrgetter("holder")).items(), key=lambda item: -item[1].larger)
+    unit, starts = _buckets(first, last)
+    over_time = _totals(days, lambda use: starts.get(use.day, first))
+    return {
+        "busy": sum(hour.held for hour in hours) / known if known else None,
+        "heat": _heat(hours, zone),
+        "total": _totals(over_time.values(), lambda _: None)[None],
+        "unit": unit,
+        "over_time": [(start, over_time[start]) for start in dict.fromkeys(starts.values())],
+        "people": people[:_MOST_PEOPLE],
+        "more_people": len(people[_MOST_PEOPLE:]),
+    }
 
 
 def _heat(hours: list[HourOfUse], zone: ZoneInfo) -> dict[tuple[int, int], int]:

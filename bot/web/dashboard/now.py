@@ -13,6 +13,7 @@ from bot.chat.wording.voice import Voice
 from bot.core.availability import Availability, availability
 from bot.core.clock import FOREVER
 from bot.core.downtime import Maintenance
+from bot.core.maintenance import coming
 from bot.core.model import Gpu, Node
 from bot.core.reservation import Reservation
 from bot.engine.engine import Gauge
@@ -50,14 +51,14 @@ async def show(visit: Visit) -> web.Response:
     found = visit.node_page()
     panels = [_panel(visit, node) for node in found.nodes]
     counts = Counter(tile.state for panel in panels for tile in panel.tiles)
-    return page("now", visit=visit, found=found, panels=panels, counts=counts, forever=FOREVER)
+    return await page("now", visit=visit, found=found, panels=panels, counts=counts)
 
 
 def _panel(visit: Visit, node: Node) -> Panel:
     state, free = visit.turn.state, availability(visit.turn, node)
     booked = state.reservations_on(node.name)
-    maintenance = sorted(state.maintenance.tagged(node.name), key=lambda work: work.start)
-    under_way = [work for work in maintenance if work.start <= visit.turn.now < work.end]
+    maintenance = coming(visit.turn, node.name)
+    under_way = [work for work in maintenance if work.start <= visit.turn.now]
     return Panel(
         node,
         headline(visit.voice, free).removeprefix(f"{node.name}: "),
@@ -72,17 +73,19 @@ def _panel(visit: Visit, node: Node) -> Panel:
 
 def _tile(visit: Visit, free: Availability, gpu: Gpu, under_way: list[Maintenance]) -> Tile:
     voice, node, index = visit.voice, free.node, gpu.index
-    work = next((work for work in under_way if index in (work.gpus or [index])), None)
-    closed = [_until(voice, work.end)] if work else []
+    uses = [use for use in free.uses if use.gpu == index] if node.known else []
+    work = next((work for work in under_way if index in work.indices(node)), None)
+    if work and not uses:
+        return Tile(index, "maintenance", "Maintenance", [_until(voice, work.end)])
     if not node.known:
-        return Tile(index, "maintenance", "Maintenance", closed) if work else Tile(index, "unknown", "Unknown", [])
+        return Tile(index, "unknown", "Unknown", [])
     if gpu.fault:
         return Tile(index, "faulty", "Faulty", [gpu.fault])
 
     gauge = visit.engine.gauges.get(node.name, {}).get(index)
     booking = next((r for r in visit.turn.state.active_on(node.name) if index in r.indices), None)
     booked = [f"{booking.key} {_until(voice, booking.placed.end)}"] if booking else []
-    if uses := [use for use in free.uses if use.gpu == index]:
+    if uses:
         holders = [use.holder for use in uses]
         details = [f"for {voice.age(uses[0].since)}"] + ["not computing"] * all(use.idle for use in uses)
         if booking and booking.owner not in holders:
@@ -91,13 +94,10 @@ def _tile(visit: Visit, free: Availability, gpu: Gpu, under_way: list[Maintenanc
         return Tile(
             index, "held", ", ".join(map(voice.name, holders)), details, gauge, visit.viewer.person.id in holders
         )
-    if work:
-        return Tile(index, "maintenance", "Maintenance", closed, gauge)
     if index in free.promised:
         owner = [f"for {voice.name(booking.owner)}"] if booking else []
         return Tile(index, "reserved", "Reserved", owner + booked, gauge)
-    closed_gpus = {number for work in under_way for number in work.gpus}
-    if index in [number for number in free.unpromised[::-1] if number not in closed_gpus][: visit.turn.spare_on(node)]:
+    if index in free.unpromised[::-1][: visit.turn.spare_on(node)]:
         return Tile(index, "spare", "Spare", ["for short jobs"], gauge)
     return Tile(index, "idle", "Idle", [], gauge)
 

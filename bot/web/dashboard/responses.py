@@ -1,5 +1,6 @@
 """Pages and downloads, with the headers that keep a link's token to its reader."""
 
+import asyncio
 import base64
 import hashlib
 from functools import cache
@@ -22,8 +23,9 @@ _PRIVATE = {
 }
 
 
-def page(name: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates().get_template(f"{name}.html").render(values, here=name)
+async def page(name: str, status: int = 200, **values: object) -> web.Response:
+    """Drawn off the event loop, so `values` must not change meanwhile."""
+    html = await asyncio.to_thread(lambda: _templates().get_template(f"{name}.html").render(values, here=name))
     headers = _PRIVATE | {"Content-Security-Policy": _content_policy()}
     return web.Response(text=html, status=status, content_type="text/html", headers=headers)
 

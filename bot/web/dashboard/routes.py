@@ -28,16 +28,18 @@ def dashboard_routes(engine: Engine) -> list[web.RouteDef]:
         token, _, name = request.match_info["rest"].removeprefix("/").partition("/")
         viewer = links.viewer_of(turn, token)
         if viewer is None or name not in _PAGES:
-            return page("no_entry", 403, command="/dashboard")
+            return await page("no_entry", 403, command="/dashboard")
         visit = Visit(engine, turn, viewer, request.query)
         try:
             return await _PAGES[name](visit)
         except BadQuery as cause:
-            return page("bad_query", 400, visit=visit, cause=cause)
+            return await page("bad_query", 400, visit=visit, cause=cause)
 
     async def calendar(request: web.Request) -> web.Response:
         turn = this_turn()
         owner = links.feed_owner(turn, request.match_info["rest"].removeprefix("/").removesuffix(".ics"))
-        return await feed.show(turn, engine.history, owner) if owner else page("no_entry", 403, command="/calendar")
+        if owner is None:
+            return await page("no_entry", 403, command="/calendar")
+        return await feed.show(turn, engine.history, owner)
 
     return [web.get(links.DASHBOARD_PATH + "{rest:.*}", dashboard), web.get(links.FEED_PATH + "{rest:.*}", calendar)]
