@@ -25,6 +25,7 @@ _KEY = re.compile(r"m ?(\d{1,9})")
 _INDEX = r"#?\d{1,3}(?![\w:/]|\.\d| ?(?:[ap]\.?m|h|hrs?|hours?|mins?|minutes?|d|days?|weeks?)\b)"
 _RUN = rf"{_INDEX}(?:(?: ?- ?| to ){_INDEX})?(?! ?- ?\d)"
 _GPUS = re.compile(rf"\b(?:gpu|card)(s?)[ :]?({_RUN}(?:(?:,? and | ?[,&] ?){_RUN})*)")
+_BARE_RANGE = re.compile(r"(?<!\S)[0-6] ?- ?[1-7](?!\S| [ap]\.?m\b)")
 _FOR_GOOD = re.compile(r"\b(?:retired?|until further notice|indefinitely)\b")
 _USUAL_LENGTHS = ("2h", "1d")
 
@@ -78,6 +79,9 @@ def _read(call: Call, typed: str) -> Maintenance:
     if phrase.node is None:
         names = (node.name for node in call.turn.state.nodes_in_order())
         raise Misread("On which node?", (phrase.command(f"{name} {phrase.text}") for name in names))
+    if not which and (figures := _BARE_RANGE.search(phrase.text)):
+        fix = phrase.command(phrase.text.replace(figures[0], f"gpus {figures[0]}"))
+        raise Misread(f"Is {quoted(figures[0])} which GPUs, or when? For a time, add am or pm.", [fix])
     gpus = _indices(call, phrase, which) if which else ()
     start, end = _span(Moments(sort(phrase), call.turn.now, call.voice.zone), for_good=bool(for_good))
     return Maintenance(0, phrase.node, gpus, start, end, call.ask.person, reason)

@@ -68,7 +68,7 @@ def closing(turn: Turn, node: Node) -> Maintenance | None:
 
 
 def is_retired(turn: Turn, node: Node) -> bool:
-    window = closing(turn, node)
+    window = closing(turn, node) if turn.state.maintenance.tagged(node.name) else None
     return window is not None and window.is_open_ended
 
 

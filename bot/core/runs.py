@@ -8,6 +8,7 @@ from bot.core import booking, changes, planner
 from bot.core.availability import availability
 from bot.core.capacity import Need
 from bot.core.clock import DAY, FOREVER, MINUTE
+from bot.core.maintenance import displacing
 from bot.core.model import Node
 from bot.core.notices import RunNotice
 from bot.core.refusals import CannotRun
@@ -28,6 +29,7 @@ def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: s
     if turn.state.runs.get(run.id):
         return find(turn, run.id, run.person, run.node)
     usable = [r for r in _own_here(turn, run) if r.status is Status.ACTIVE or not at_once]
+    usable = [r for r in usable if not (length and _runs_into_maintenance(turn, r, length))]
     with_room = [reservation for reservation in usable if _room_in(turn, reservation) >= run.gpus]
     usable = with_room if with_room or length else usable  # with no length to book, it queues
     own = min(usable, key=lambda r: (max(r.placed.start, turn.now), _falls_short(turn, r, length)), default=None)
@@ -40,6 +42,11 @@ def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: s
     if own is None:
         raise CannotRun("no length")
     return turn.state.runs.put(replace(run, reservation=own.key))
+
+
+def _runs_into_maintenance(turn: Turn, own: Reservation, length: timedelta) -> bool:
+    start = max(own.placed.start, turn.now)
+    return any(window.overlaps(start, start + length) for window in displacing(turn, own))
 
 
 def _falls_short(turn: Turn, own: Reservation, length: timedelta | None) -> bool:

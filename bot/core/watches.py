@@ -91,7 +91,7 @@ def serve(turn: Turn, node: Node) -> None:
 
 
 def long_idle(turn: Turn, node: Node, holder: str) -> list[Use]:
-    idle = (use for use in uses_on(turn, node) if use.holder == holder and not use.covered)
+    idle = (use for use in _worth_freeing(turn, node) if use.holder == holder)
     return [use for use in idle if use.idle_since and use.idle_since + IDLE_FOR <= turn.now]
 
 
@@ -114,9 +114,9 @@ def nudge(turn: Turn, node: Node) -> tuple[Node, datetime]:
     if state.lab.paused or not any(held.idle_since for held in node.holdings):
         return node, due
     nudged = {state.holder_of(held.account) for held in node.holdings if held.account and held.nudged}
-    for use in uses_on(turn, node):
+    for use in _worth_freeing(turn, node):
         holder = use.holder
-        if holder and holder not in nudged and use.idle_since and not use.covered and is_awaited(turn, node, holder):
+        if holder and holder not in nudged and use.idle_since and is_awaited(turn, node, holder):
             at = turn.policy.after_waking(max(use.idle_since + IDLE_FOR, turn.now))
             if at > turn.now:
                 due = min(due, at)
@@ -127,6 +127,11 @@ def nudge(turn: Turn, node: Node) -> tuple[Node, datetime]:
             node = replace(node, holdings=tuple(holdings))
             turn.notices.append(NodeNotice("idle", (holder,), node))
     return node, due
+
+
+def _worth_freeing(turn: Turn, node: Node) -> list[Use]:
+    out = turn.out_of_service(node)
+    return [use for use in uses_on(turn, node) if not use.covered and use.gpu not in out]
 
 
 def _has_idle(turn: Turn, node: Node, gpus: int) -> bool:

@@ -85,6 +85,28 @@ def test_a_running_reservation_can_take_its_remaining_time_elsewhere(lab):
     lab.alice.reads("starting")
 
 
+def test_a_running_reservation_can_make_up_the_time_afterwards(lab):
+    lab.alice.says("/reserve 2 gpus 8h olvi-2 now"), lab.alice.reads("starting"), lab.alice.runs("olvi-2", [0, 1])
+    out(lab, "olvi-2 3pm-7pm")
+    lab.alice.presses(lab.alice.reads("displaced"), "Add 2h")
+    assert (lab.status("R1"), lab.slot("R2")) == ("active", "olvi-2 mon 19:00 to mon 21:00")
+
+
+def test_dibs_run_does_not_start_a_job_that_maintenance_would_cut_short(lab):
+    lab.alice.says("/reserve 2 gpus 8h olvi-1 now"), lab.alice.reads("starting")
+    out(lab, "olvi-1 11am-1pm"), lab.alice.reads("displaced")
+    assert lab.alice.dibs("run", "1h", gpus=1, run="a" * 32).data["reservation"] == "R1"
+    assert lab.alice.dibs("run", "4h", gpus=1, run="b" * 32).data["reservation"] == "R2"
+    assert lab.slot("R2") == "olvi-1 mon 13:00 to mon 17:00"
+
+
+def test_an_admins_stress_test_is_no_breach(lab):
+    out(lab, "olvi-2 2h now")
+    lab.admin.runs("olvi-2", range(8))
+    lab.at("11:01")
+    lab.admin.reads("over_limit", at="11:00")
+
+
 @pytest.mark.parametrize("goes_down", [False, True])
 def test_one_that_cannot_run_waits_and_is_not_released(lab, goes_down):
     lab.alice.says("/reserve 4 gpus olvi-2 10am-6pm")

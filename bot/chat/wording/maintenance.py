@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
 
+from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.summary import (
     MOST_WINDOWS,
@@ -20,11 +21,12 @@ from bot.chat.wording.summary import (
 )
 from bot.chat.wording.voice import MOST_BUTTONS, MOST_ROWS, Voice, and_more, gpus, named_gpus
 from bot.core import planner
-from bot.core.clock import DAY, floor_minute
+from bot.core.capacity import Need
+from bot.core.clock import DAY, MINUTE, floor_minute, round_up
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import WARN_AHEAD, coming, displacing, jobs_on, most_left_for
 from bot.core.placing import as_it_would_move, need_of
-from bot.core.reservation import Reservation
+from bot.core.reservation import Request, Reservation
 
 
 def rows(voice: Voice, node: str | None, within: timedelta | None = 7 * DAY) -> list[Block]:
@@ -126,6 +128,7 @@ def displaced(voice: Voice, reservation: Reservation, reader: str) -> View:
         "I've changed nothing. If you leave it, it goes short for that time."
         + (" Moving ends it now, and books the rest anew." if reservation.start_told else ""),
         *_moves(voice, reservation),
+        _make_up_button(voice, reservation) if reservation.start_told else None,
         Button(f"Shrink to {gpus(left)}", f"/resize {key} {left}") if left else None,
         give_up_button(reservation),
         tone="warning",
@@ -133,18 +136,32 @@ def displaced(voice: Voice, reservation: Reservation, reader: str) -> View:
 
 
 def _moves(voice: Voice, reservation: Reservation) -> list[Button]:
-    """On another node at the same time, or as soon after it as can be, and on its own node afterwards."""
+    """To another node as soon as can be and, unless it is running, to a later time on its own."""
     turn, slot = voice.turn.for_offers(), reservation.placed
     request = as_it_would_move(turn, reservation)
     need, node = need_of(turn, reservation, request), turn.state.nodes[slot.node]
     earliest, latest = max(slot.start, turn.now), planner.latest_start(turn, request.deadline, need.length)
     after = max(earliest, floor_minute(displacing(turn, reservation)[0].start))
-    offers = planner.elsewhere(turn, need, node.name, earliest, latest), planner.best(turn, need, [node], after, latest)
+    later = None if reservation.start_told else planner.best(turn, need, [node], after, latest)
+    offers = planner.elsewhere(turn, need, node.name, earliest, latest), later
     return [
         Button(f"Move to {slot_title(voice, offer)}", f"/move {reservation.key} {voice.typed_slot(offer)}")
         for offer in offers
         if offer
     ]
+
+
+def _make_up_button(voice: Voice, reservation: Reservation) -> Button | None:
+    """One that is running can go on until the window, and have the time that it loses added after its end."""
+    turn, slot, windows = voice.turn.for_offers(), reservation.placed, displacing(voice.turn, reservation)
+    since, until = max(min(w.start for w in windows), slot.start), min(max(w.end for w in windows), slot.end)
+    need = Need(reservation.owner, slot.gpus, round_up(until, MINUTE) - floor_minute(since))
+    latest = planner.latest_start(turn, reservation.request.deadline, need.length)
+    found = planner.best(turn, need, [turn.state.nodes[slot.node]], slot.end, latest)
+    if found is None:
+        return None
+    request = Request(slot.gpus, need.length, slot.node, found.start, note=reservation.request.note)
+    return Button(f"Add {show_length(need.length)} from {voice.at(found.start)}", voice.typed_request(request))
 
 
 def ahead(voice: Voice, window: Maintenance, reader: str) -> View:

@@ -111,7 +111,7 @@ def decided(voice: Voice, reservation: Reservation, reader: str) -> View:
 
 
 def _caveats(voice: Voice, reservation: Reservation) -> list[Line]:
-    if reservation.status is not Status.SCHEDULED:
+    if reservation.status is not Status.SCHEDULED or reservation.room.displaced_by:
         return []
     node = voice.turn.state.nodes[reservation.placed.node]
     caveats = ["Depends on running jobs: some must end before it starts."] if reservation.depends_on_jobs else []
