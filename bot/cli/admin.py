@@ -89,9 +89,7 @@ class AddNode(Operation[str]):
     replace_token: bool
 
     async def run(self, host: Host) -> str:
-        return await host.engine.write(
-            lambda desk: nodes.add(desk, self.name, replace_token=self.replace_token), catch_up=False
-        )
+        return await host.engine.add_node(self.name, replace_token=self.replace_token)
 
 
 class RotateToken(Operation[str]):

@@ -133,6 +133,19 @@ def restore(
     typer.echo("Node tokens are as they were at the backup: rotate or revoke again any that you changed since.")
 
 
+@app.command()
+def audit(
+    since: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first day.")] = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Print the audit log as CSV, oldest first."""
+    from bot.cli.admin import carry_out
+    from bot.cli.audit import ExportAudit
+
+    with _administering(settings) as read:
+        typer.echo(asyncio.run(carry_out(ExportAudit(since=since), read)).encode(), nl=False)
+
+
 @node_app.command("add")
 def add_node(
     name: Annotated[str, typer.Argument(help="What people will call the node, such as olvi-1.")],

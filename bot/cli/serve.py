@@ -14,6 +14,7 @@ from aiohttp.typedefs import Handler as Route
 
 from bot.chat.grammar import parser
 from bot.cli.admin import AddNode, Host, ListNodes, RevokeToken, RotateToken, performer
+from bot.cli.audit import ExportAudit
 from bot.cli.examination import Examine
 from bot.cli.settings import METRICS_VARIABLE, SECRET_VARIABLE, Settings, teams_secret
 from bot.engine.alarm import alarm
@@ -57,7 +58,7 @@ async def serving(
             log.warning("Teams is not connected: %s. Agents can report, and all activities are refused.", lack)
         await stack.enter_async_context(alarm(engine))
         perform = performer(
-            Host(settings, secret, engine, health), AddNode, RotateToken, RevokeToken, ListNodes, Examine
+            Host(settings, secret, engine, health), AddNode, RotateToken, RevokeToken, ListNodes, Examine, ExportAudit
         )
         await stack.enter_async_context(accept_control(server.database, perform))
         routes = [

@@ -70,7 +70,7 @@ def _processes_that_count(turn: Turn, reading: Reading) -> dict[tuple[int, str |
         if gpu.problem:
             continue
         for process in gpu.processes:
-            if process.display or turn.is_exempt(process.user):
+            if process.display or process.user in turn.policy.ignore_users:
                 continue
             if gpus_per_pid[process.pid] == 1 or process.computed or (process.mib or 0) >= STRAY_BELOW_MIB:
                 found[gpu.index, process.user].append(process)

@@ -25,9 +25,9 @@ from bot.core.policy import Policy
 from bot.core.refusals import Over, Refusal
 from bot.core.reservation import Reservation
 from bot.core.state import Turn
+from bot.engine import nodes
 from bot.engine.history import History
 from bot.engine.mail import Address, Desk, Message, Place
-from bot.engine.nodes import issue_token
 from bot.engine.store import Store
 from bot.engine.throttle import Throttle
 from bot.engine.writer import Clock, Writer
@@ -109,7 +109,7 @@ class Engine(Writer):
 
     async def add_node(self, name: str, *, replace_token: bool = False) -> str:
         # Without catching up, since this also runs while the server is down, when no node could have reported.
-        return await self.write(lambda desk: issue_token(desk.turn, name, replace_token=replace_token), catch_up=False)
+        return await self.write(partial(nodes.add, name=name, replace_token=replace_token), catch_up=False)
 
     async def set_roster(self, members: Iterable[Person]) -> None:
         await self.write(lambda desk: set_roster(desk.turn, members))

@@ -23,7 +23,7 @@ class History:
 
     async def entries(self, search: Search) -> list[Entry]:
         rows = await self._writer.store.read(partial(audit.entries, **asdict(search)))
-        return [Entry(**{name: value for name, value in row.items() if name != "number"}) for row in rows]
+        return [Entry(**row) for row in rows]
 
     async def reservations(self, since: datetime, until: datetime, owner: str | None = None) -> list[Reservation]:
         return await self._writer.store.read(

@@ -21,7 +21,7 @@ class BadNodeName(Exception):
 
 def add(desk: Desk, name: str, *, replace_token: bool) -> str:
     known = _named(desk.turn.state, name)
-    token = issue_token(desk.turn, name, replace_token=replace_token)
+    token = _issue_token(desk.turn, name, replace_token=replace_token)
     name = token.partition(":")[0]
     if known:
         desk.log("token_rotated", f"{name} was given a new token", topic=name)
@@ -44,7 +44,7 @@ def revoke(desk: Desk, name: str) -> str:
     return node.name
 
 
-def issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
+def _issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
     name = name.strip().lower()
     if len(name) > MAX_NAME_CHARS or not is_plain_word(name):
         raise BadNodeName(

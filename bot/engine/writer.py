@@ -75,7 +75,7 @@ class Writer:
         state, mail = desk.turn.state, desk.mail
         if not (due or state.changed or mail.changed or desk.entries):
             return
-        if state.links.changes or state.lab.paused != self.state.lab.paused:
+        if state.links.changes or state.rulings.changes or state.lab.paused != self.state.lab.paused:
             due = [*due, *everything(state)]
         next_look = reconcile(desk.turn, due, self._started_at)
         desk.write_up(next_look)

@@ -1,12 +1,15 @@
 """The audit log, /why and /audit."""
 
-import pytest
+import csv
 
+from bot.cli.admin import carry_out
+from bot.cli.audit import ExportAudit
+from bot.cli.settings import read_settings
 from bot.core.audit import Search
 
 
 def logged(lab, **search):
-    return list(reversed(lab.do(lab.engine.history.entries(Search(**search)))))
+    return list(reversed(lab.do(lab.engine.history.entries(Search(apart_from=("node_added",), **search)))))
 
 
 def test_a_reservations_story_is_on_record_in_order(lab):
@@ -86,7 +89,6 @@ def test_why_covers_an_account_that_is_linked_to_nobody(lab):
     lab.ignore_unread()
 
 
-@pytest.mark.xfail
 def test_older_entries_are_a_button_away(make_lab):
     lab = make_lab(commands_per_minute=99)
     for hour in range(1, 12):
@@ -97,7 +99,6 @@ def test_older_entries_are_a_button_away(make_lab):
     lab.ignore_unread()
     assert (len(first.view.blocks), len(second.view.blocks), second.commands) == (21, 3, [])
     assert "at 1pm" in second.text and "at 1pm" not in first.text
-    lab.ignore_unread()
 
 
 async def test_why_takes_a_mention_and_shows_the_route(server, teams):
@@ -114,3 +115,15 @@ async def test_why_takes_a_mention_and_shows_the_route(server, teams):
     assert "for their eyes only" in answer.text
     (answer,) = await server.send(teams.dm(server.ada, "why Alice"))
     assert "more than one person" in answer.text and "/why alice2@lab.example" in answer.text
+
+
+async def test_the_whole_log_is_exported_as_text_while_serving(server, teams):
+    await server.send(teams.dm(server.bob, 'reserve 1 gpu 1h at 3pm for "x;=1+1"'))
+    await server.wait(days=1)
+    await server.send(teams.dm(server.alice, "reserve 1 gpu 1h at 3pm"))
+    settings = read_settings(server.settings_file)
+    rows = list(csv.DictReader((await carry_out(ExportAudit(since=None), settings))[1:].splitlines()))
+    (booking,) = (row for row in rows if row["by"] == "Bob")
+    assert (booking["at"], booking["topic"], "x; '=1+1" in booking["text"]) == ("2027-01-11T09:00:00-06:00", "R1", True)
+    recent = await carry_out(ExportAudit(since="2027-01-12T00:00"), settings)
+    assert "Alice" in recent and "x; " not in recent
