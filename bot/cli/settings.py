@@ -6,14 +6,16 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from types import GenericAlias, NoneType
+from typing import Annotated, Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -26,7 +28,7 @@ from tzlocal import get_localzone
 
 from bot.chat.lengths import read_length
 from bot.core.clock import QuietHours
-from bot.core.policy import NodePolicy, Policy
+from bot.core.policy import Policy
 from bot.teams.settings import GUID, PublicUrl, TeamsSettings
 
 DEFAULT_FILE = Path("gpudibs.toml")
@@ -57,23 +59,55 @@ _AnyCase = Annotated[_Name, StringConstraints(to_lower=True)]
 _BY_TYPE: dict[object, object] = {
     int: Annotated[int, BeforeValidator(str)],  # through text, so that "4" is 4 and true is no number
     float: Annotated[float, BeforeValidator(str)],
+    str: _Name,
+    frozenset[str]: frozenset[_AnyCase],
     timedelta: Annotated[timedelta, BeforeValidator(_length)],
     QuietHours: Annotated[QuietHours, BeforeValidator(_quiet_hours)],
 }
 _BY_NAME: dict[str, object] = {
-    "admins": frozenset[_AnyCase],
+    "group": _AnyCase,
     "email_domains": frozenset[Annotated[_AnyCase, BeforeValidator(lambda domain: str(domain).strip().lstrip("@"))]],
     "accounts": dict[_Name, _AnyCase],
     "ignore_users": frozenset[_Name],
     "url": PublicUrl,
-    "nodes": dict[_AnyCase, NodePolicy],
 }
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
-_POLICY_FIELDS: dict[str, Any] = {
-    field.name: (_BY_NAME.get(field.name) or _BY_TYPE.get(field.type, field.type), Field(None, **field.metadata))
-    for field in fields(Policy)
-}
-_Rules = create_model("_Rules", __config__=_STRICT, **_POLICY_FIELDS)
+_KNOWN_KEYS: list[str] = []
+
+
+def _as_typed(kind: Any) -> Any:
+    """The type that reads what people write for a value of this one."""
+    parts = get_args(kind)
+    if kind in _BY_TYPE:
+        return _BY_TYPE[kind]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return Annotated[_table(kind), AfterValidator(lambda table: kind(**_given(table)))]
+    if get_origin(kind) is Mapping:
+        return GenericAlias(dict, (_AnyCase, _as_typed(parts[1])))
+    return _as_typed(parts[0]) if NoneType in parts else kind
+
+
+def _table(record: Any) -> type[BaseModel]:
+    _KNOWN_KEYS.extend(key.name for key in fields(record))
+    keys: dict[str, Any] = {
+        key.name: (
+            _BY_NAME.get(key.name) or _as_typed(key.type),
+            Field(... if _is_needed(key) else None, **key.metadata),
+        )
+        for key in fields(record)
+    }
+    return create_model(record.__name__, __config__=_STRICT, **keys)
+
+
+def _is_needed(key: Any) -> bool:
+    return key.default is key.default_factory is MISSING and key.name != "timezone"
+
+
+def _given(table: BaseModel) -> dict[str, Any]:
+    return {name: getattr(table, name) for name in table.model_fields_set}
+
+
+_Rules = _table(Policy)
 
 
 class Server(BaseModel):
@@ -108,8 +142,10 @@ def read_policy(values: Mapping[str, object], default_zone: ZoneInfo) -> Policy:
         rules = _Rules.model_validate(values)
     except ValidationError as error:
         raise BadSettings(explain(error)) from None
-    given = {name: getattr(rules, name) for name in rules.model_fields_set}
-    return Policy(**{"timezone": default_zone, **given})
+    try:
+        return Policy(**{"timezone": default_zone, **_given(rules)})
+    except ValueError as error:
+        raise BadSettings(str(error)) from None
 
 
 def read_settings(file: Path | None) -> Settings:
@@ -141,7 +177,7 @@ def read_settings(file: Path | None) -> Settings:
 
 def explain(error: ValidationError) -> str:
     """Each faulty key and what is wrong with it. Never its value, which might be a secret."""
-    known = [*_POLICY_FIELDS, *Server.model_fields, *TeamsSettings.model_fields]
+    known = [*_KNOWN_KEYS, *Server.model_fields, *TeamsSettings.model_fields]
     lines = []
     for fault in error.errors():
         key, cause = str(fault["loc"][-1]), fault["msg"].removeprefix("Value error, ")
@@ -157,6 +193,8 @@ def explain(error: ValidationError) -> str:
                 cause = "is not a setting" + (f"; did you mean {guesses[0]}?" if guesses else "")
         elif fault["type"] == "string_pattern_mismatch":
             cause = "must be an id of the form 00000000-0000-0000-0000-000000000000"
+        elif fault["type"] == "model_type":
+            cause = "must be a table"
         elif fault["type"] == "frozen_set_type":
             cause = 'must be a list, such as ["first", "second"]'
         lines.append(f"{'.'.join(map(str, fault['loc']))}: {cause}")

@@ -1,8 +1,10 @@
 """A lab's rules. Each field is a key of the settings file, and its metadata gives the bounds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -13,9 +15,30 @@ _UP_TO_A_MONTH = {"ge": timedelta(), "le": 31 * DAY}
 _UP_TO_TEN_YEARS = {"ge": MINUTE, "le": 3660 * DAY}
 
 
+def matches(node: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(node, pattern) for pattern in patterns)
+
+
 @dataclass(frozen=True)
 class NodePolicy:
     spare_gpus: int | None = field(default=None, metadata={"ge": 0})
+
+
+@dataclass(frozen=True)
+class NodeGroup:
+    nodes: frozenset[str]  # names, in which * and ? and [0-9] stand for others
+    spare_gpus: int | None = field(default=None, metadata={"ge": 0})
+
+
+@dataclass(frozen=True)
+class Tier:
+    """Other limits for some people, on some nodes, or both. What it leaves out is as for everyone."""
+
+    people: frozenset[str] | None = None  # sign-in names or ids
+    group: str | None = None
+    max_gpus: int | None = field(default=None, metadata={"ge": 0})
+    burst_gpus: int | None = field(default=None, metadata={"ge": 0})
+    burst_for: timedelta | None = field(default=None, metadata={"ge": MINUTE, "le": 31 * DAY})
 
 
 @dataclass(frozen=True)
@@ -26,6 +49,8 @@ class Policy:
     accounts: Mapping[str, str] = field(default_factory=dict)
     ignore_users: frozenset[str] = frozenset()
     max_gpus: int = field(default=4, metadata={"ge": 1})
+    burst_gpus: int = field(default=0, metadata={"ge": 0})
+    burst_for: timedelta = field(default=HOUR, metadata={"ge": MINUTE, "le": 31 * DAY})
     limit_per: Literal["cluster", "node"] = "cluster"
     spare_gpus: int = field(default=1, metadata={"ge": 0})
     short_job: timedelta = field(default=10 * MINUTE, metadata=_UP_TO_A_MONTH)
@@ -42,11 +67,24 @@ class Policy:
     weekly_digest: bool = True
     url: str | None = None  # where people's browsers reach the bot
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
+    groups: Mapping[str, NodeGroup] = field(default_factory=dict)
+    tiers: Mapping[str, Tier] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, tier in self.tiers.items():
+            if tier.group and tier.group not in self.groups:
+                raise ValueError(f"tiers.{name}.group: there is no table [groups.{tier.group}]")
+
+    @cached_property
+    def groups_of(self) -> Callable[[str], tuple[str, ...]]:
+        """The groups that a node is in, in the order of the settings."""
+        groups = self.groups.items()
+        return cache(lambda node: tuple(name for name, group in groups if matches(node, group.nodes)))
 
     def spare_on(self, node: str, installed_gpus: int) -> int:
-        override = self.nodes[node].spare_gpus if node in self.nodes else None
-        if override is not None:
-            return override
+        for rules in (self.nodes.get(node), *(self.groups[name] for name in self.groups_of(node))):
+            if rules and rules.spare_gpus is not None:
+                return rules.spare_gpus
         return self.spare_gpus if installed_gpus >= SMALLEST_NODE_WITH_A_SPARE else 0
 
     def limit_scope(self, node: str | None) -> str | None:
