@@ -21,7 +21,8 @@ def judge(turn: Turn, holder: str) -> datetime:
         HeldGpu(node.name, use.gpu, use.since, use.idle)
         for node in nodes.values()
         for use in uses_of(turn, holder, node)
-        if not (holder in turn.policy.admins and use.gpu in turn.out_of_service(node))  # such as a stress test
+        if not turn.is_exempt(use.account)
+        and not (holder in turn.policy.admins and use.gpu in turn.out_of_service(node))  # such as a stress test
     ]
     held.sort(key=lambda gpu: gpu.since)
     due = [when for gpu in held if (when := gpu.since + turn.policy.limit_grace) > turn.now]

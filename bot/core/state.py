@@ -132,6 +132,7 @@ class Turn:
         self.notices.append(BookingNotice(kind, to, reservation))
 
     def is_exempt(self, account: str | None) -> bool:
+        """From the limit and the spare."""
         ruling = self.state.rulings.get(account or "")
         return account in self.policy.ignore_users or (ruling is not None and ruling.exempt)
 

@@ -72,7 +72,7 @@ def _present(turn: Turn, reading: Reading) -> Iterator[Trouble]:
         if has_unexplained_memory(gpu) and not gpu.unlisted and all(p.mib is not None for p in gpu.processes):
             yield Trouble("unexplained", gpu.index, None, "", turn.now)
         # A dead pid that computes stands for children that are still at work.
-        dead = [p for p in gpu.processes if p.dead and not p.computing and not turn.is_exempt(p.user)]
+        dead = [p for p in gpu.processes if p.dead and not p.computing and p.user not in turn.policy.ignore_users]
         for account in dict.fromkeys(process.user for process in dead):
             pids = [str(process.pid) for process in dead if process.user == account]
             yield Trouble("dead", gpu.index, account, ", ".join(pids[:4]), turn.now)

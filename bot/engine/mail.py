@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import chain
-from typing import Any
 from uuid import uuid4
 
 from bot.chat.views import View
@@ -25,7 +24,16 @@ from bot.engine.auditor import Auditor
 Place = dict[str, str]  # where in a chat service something is; only that service's code looks inside
 
 _NOTES = "#notes"  # the topic of the admins' cards for the day
-_MUST_ARRIVE = ("announced", "over_limit", "last_spare", "reminder", "make_room", "leftover")
+_MUST_ARRIVE = (
+    "announced",
+    "over_limit",
+    "last_spare",
+    "reminder",
+    "make_room",
+    "leftover",
+    "displaced",
+    "maintenance_ahead",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +158,7 @@ class Desk:
         changes = (
             table.changes.values() for table in (state.reservations, state.episodes, state.watches, state.maintenance)
         )
-        topics: list[Any] = list(chain.from_iterable(changes))
+        topics: list[wording.Topic | None] = list(chain.from_iterable(changes))
         for node in (state.nodes[key] for kind, key in looked_at if kind == "node"):
             topics += node, *state.maintenance.tagged(node.name)
         topics += (

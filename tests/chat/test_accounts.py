@@ -49,3 +49,24 @@ async def test_an_admin_can_undo_a_link_by_sign_in_name(server, teams):
     asking["entities"] = [{"type": "mention", "mentioned": {"id": server.bob.id, "name": "Bob"}}]
     await server.send(asking)
     assert server.engine.state.accounts_of(server.bob.entra_id) == ["alice", "bob"]
+
+
+def test_an_exempt_account_breaks_no_rule_but_its_gpus_are_not_free(lab):
+    lab.admin.says("/exempt serving")
+    lab.run("serving", "olvi-1", range(8))
+    lab.restart()
+    lab.wait("1d")
+    assert (lab.free("olvi-1"), lab.unread()) == (([], 0), [])
+    listed = lab.admin.says("/exempt")
+    lab.ignore_unread()
+    lab.admin.says(listed.commands[0])
+    assert "Unix account serving" in lab.admin.reads("unreachable").text
+
+
+def test_exempting_an_account_ends_its_breach(lab):
+    lab.alice.runs("olvi-1", range(5))
+    lab.wait("5m")
+    card = lab.alice.reads("over_limit")
+    lab.admin.says("/exempt alice")
+    lab.wait("1d")
+    assert "within the limit again" in card.text
