@@ -179,7 +179,7 @@ def whoami(call: Call) -> Answer:
 
 def rules(call: Call) -> Answer:
     call.args.nothing()
-    return Answer("rules", guide.rules(call.voice))
+    return Answer("rules", guide.rules(call.voice, call.ask.person))
 
 
 def snooze(call: Call) -> Answer:

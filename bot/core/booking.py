@@ -30,7 +30,7 @@ def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -
 
     reservation = announce(turn, owner, request, card)
     in_reach = planner.earliest_start(turn, request, turn.now) <= turn.now + policy.horizon
-    if needs_approval(turn, reservation, request.gpus, request.length) and in_reach and not is_too_late(turn, request):
+    if needs_approval(turn, reservation, request) and in_reach and not is_too_late(turn, request):
         turn.tell("approval_request", reservation, *turn.admins)
         return state.reservations.put(reservation)
     end_head_start(turn, owner)

@@ -1,17 +1,26 @@
 """Whether one holder is over the limit or has the last spare."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from bot.core.clock import FOREVER
 from bot.core.episodes import Finding, follow, open_episode
+from bot.core.limits import limit_of
 from bot.core.model import Evidence, HeldGpu, Node, Shortage
 from bot.core.notices import NodeNotice
 from bot.core.people import require_admin
 from bot.core.spare import is_short
 from bot.core.state import Turn
 from bot.core.usage import allowance, idle_on, uses_of
+
+
+class _Cap(NamedTuple):
+    held: list[HeldGpu]
+    allowed: int
+    counts_after: timedelta
 
 
 def judge(turn: Turn, holder: str) -> datetime:
@@ -25,10 +34,10 @@ def judge(turn: Turn, holder: str) -> datetime:
         and not (holder in turn.policy.admins and use.gpu in turn.out_of_service(node))  # such as a stress test
     ]
     held.sort(key=lambda gpu: gpu.since)
-    due = [when for gpu in held if (when := gpu.since + turn.policy.limit_grace) > turn.now]
+    caps = list(_caps(turn, holder, held))
+    due = [when for cap in caps for gpu in cap.held if (when := gpu.since + cap.counts_after) > turn.now]
 
-    over = _over_limit(turn, holder, nodes, held)
-    due.append(follow(turn, "over_limit", holder, None, over))
+    due.append(follow(turn, "over_limit", holder, None, _over_limit(turn, nodes, caps)))
     episode = open_episode(turn, "over_limit", holder, None)
     told_enough = episode is not None and not episode.cleared  # also between two jobs, or while a node is silent
 
@@ -54,15 +63,22 @@ def set_paused(turn: Turn, admin: str, paused: bool) -> None:
     turn.state.labs.put(replace(turn.state.lab, paused=paused))
 
 
-def _over_limit(turn: Turn, holder: str, nodes: dict[str, Node], held: list[HeldGpu]) -> Finding:
+def _caps(turn: Turn, holder: str, held: list[HeldGpu]) -> Iterator[_Cap]:
     by_scope: dict[str | None, list[HeldGpu]] = defaultdict(list)
     for gpu in held:
-        by_scope[turn.policy.limit_scope(gpu.node)].append(gpu)
-    ripe = turn.now - turn.policy.limit_grace
-    finding: Finding = "absent"
+        by_scope[limit_of(turn, holder, gpu.node).scope].append(gpu)
     for gpus in by_scope.values():
-        allowed = allowance(turn, holder, gpus[0].node)
-        seen = tuple(gpu for gpu in gpus if nodes[gpu.node].known)
+        node, grace = gpus[0].node, turn.policy.limit_grace
+        limit = limit_of(turn, holder, node)
+        if limit.has_burst:
+            yield _Cap(gpus, allowance(turn, holder, node, past_a_burst=True), limit.burst_for + grace)
+        yield _Cap(gpus, max(allowance(turn, holder, node), limit.burst_gpus), grace)
+
+
+def _over_limit(turn: Turn, nodes: dict[str, Node], caps: list[_Cap]) -> Finding:
+    finding: Finding = "absent"
+    for gpus, allowed, counts_after in caps:
+        seen, ripe = tuple(gpu for gpu in gpus if nodes[gpu.node].known), turn.now - counts_after
         if sum(gpu.since <= ripe for gpu in seen) > allowed:
             used = (nodes[name] for name in dict.fromkeys(gpu.node for gpu in seen))
             return Evidence(seen, allowed, tuple(n.name for n in used if len(idle_on(n)) < turn.spare_on(n)))

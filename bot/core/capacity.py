@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.downtime import out_at
+from bot.core.limits import add_up, limit_of
 from bot.core.model import Node
 from bot.core.reservation import Claim, Reservation, Slot
 from bot.core.state import Turn
@@ -73,14 +74,15 @@ def overlapping(reservations: list[Reservation], need: Need, start: datetime, en
 
 
 def own_in_scope(turn: Turn, node: Node, need: Need) -> list[Reservation]:
-    scope = turn.policy.limit_scope
-    return [r for r in turn.state.reservations_of(need.owner) if r.slot and scope(r.slot.node) == scope(node.name)]
+    own = [r for r in turn.state.reservations_of(need.owner) if r.slot]
+    return [r for r in own if add_up(turn, need.owner, r.placed.node, node.name)]
 
 
-def own_limit(turn: Turn, need: Need) -> float:
+def own_limit(turn: Turn, node: Node, need: Need) -> float:
     if need.owner == NOBODY or need.extra:
         return math.inf
-    return max(turn.policy.max_gpus, need.gpus) if need.approved else turn.policy.max_gpus
+    most = limit_of(turn, need.owner, node.name).lasting(need.length)
+    return max(most, need.gpus) if need.approved else most
 
 
 def crowded_spans(
@@ -88,7 +90,7 @@ def crowded_spans(
 ) -> Iterator[Crowding]:
     """In order, the spans between `since` and `until` with no room, if unreserved use lasts until `jobs_end`."""
     room, long_room = _room(turn, node, need, len(node.healthy))
-    own_room = own_limit(turn, need) - need.gpus
+    own_room = own_limit(turn, node, need) - need.gpus
     is_in_use = node.holdings or turn.state.runs.tagged(node.name)
     jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and is_in_use else None
 
@@ -125,11 +127,11 @@ def _room(turn: Turn, node: Node, need: Need, in_service: int) -> tuple[int, int
 
 
 def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime) -> list[_Step]:
-    state, scope, short_job = turn.state, turn.policy.limit_scope, turn.policy.short_job
+    state, short_job = turn.state, turn.policy.short_job
 
     def weights(owner: str, slot: Slot) -> tuple[int, int, int]:
         here = slot.gpus if slot.node == node.name else 0
-        own = slot.gpus if owner == need.owner and scope(slot.node) == scope(node.name) else 0
+        own = slot.gpus if owner == need.owner and add_up(turn, owner, slot.node, node.name) else 0
         return here, here if slot.end - slot.start > short_job else 0, own
 
     elsewhere = [r for r in own_in_scope(turn, node, need) if r.placed.node != node.name]

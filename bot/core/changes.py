@@ -9,12 +9,14 @@ from bot.core.booking import announce, tell_owner
 from bot.core.capacity import Need, room_lasts
 from bot.core.clock import FOREVER, HOUR, floor_minute
 from bot.core.life import released
+from bot.core.limits import limit_of
 from bot.core.lookup import find_own, find_placed
 from bot.core.placing import (
     Change,
     as_it_stands,
     as_it_would_move,
     hours_left,
+    is_too_many,
     need_of,
     needs_approval,
     put_in,
@@ -101,7 +103,9 @@ def furthest_end(turn: Turn, person: str, reservation: Reservation, wanted: date
         (floor_minute(old.start) + policy.max_length, "max_length"),
     ]
     if not turn.is_admin(person):
-        hours = 0 if needs_approval(turn, reservation, old.gpus, timedelta()) else hours_left(turn, person, reservation)
+        hours = 0 if is_too_many(turn, reservation, old) else max(0, hours_left(turn, person, reservation))
+        if old.gpus > (allowed := limit_of(turn, person, old.node)).gpus:
+            limits.append((floor_minute(old.start) + allowed.burst_for, "approval"))
         if hours < old.gpus * (wanted - since) / HOUR:
             limits.append((floor_minute(since + hours / old.gpus * HOUR), "approval"))
     end, limit = min(limits)
@@ -109,8 +113,12 @@ def furthest_end(turn: Turn, person: str, reservation: Reservation, wanted: date
     if slot == old:
         return old.end, limit
     need = _need(turn, _allowed(turn, person, reservation, slot) or reservation, slot)
-    # What it already has is its own, unless that took the spare as a short reservation.
-    check_from = since if old.length <= policy.short_job < slot.length else old.end
+    # What it already has is its own, unless it had that only for being short.
+    brief = (
+        policy.short_job,
+        *([own.burst_for] if (own := limit_of(turn, reservation.owner, old.node)).has_burst else []),
+    )
+    check_from = since if any(old.length <= most < slot.length for most in brief) else old.end
     crowded_at = room_lasts(turn, turn.state.nodes[old.node], need, check_from, slot.end, turn.notice_ends)
     return (max(old.end, crowded_at), "room") if crowded_at < slot.end else (slot.end, limit)
 
@@ -139,7 +147,7 @@ def _changed(turn: Turn, person: str, reservation: Reservation) -> Reservation:
 def _allowed(turn: Turn, person: str, reservation: Reservation, slot: Slot) -> Reservation | None:
     """The reservation, if this person may make it that large. An approval covers only what an admin has seen."""
     is_admin = turn.is_admin(person)
-    if needs_approval(turn, reservation, slot.gpus, slot.end - max(slot.start, turn.now)):
+    if needs_approval(turn, reservation, slot):
         return replace(reservation, approved_by=person) if is_admin else None
     return reservation if is_admin else replace(reservation, approved_by=None)
 

@@ -8,7 +8,7 @@ from bot.core import objections, planner
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.lookup import find
 from bot.core.notices import CHANNEL
-from bot.core.placing import is_too_late, need_of, obstacles_to, put_in
+from bot.core.placing import is_too_late, is_too_many, need_of, obstacles_to, put_in
 from bot.core.rearranging import MOST_MOVES, best_plan, holds_good
 from bot.core.refusals import DeadlineMissed, DoesNotApply, Obstacles, Verb, WhichOne
 from bot.core.reservation import Claim, Claimant, Move, Reservation, Slot, Status
@@ -46,7 +46,7 @@ def way_to_meet(turn: Turn, reservation: Reservation, in_place_of: Claim | None 
 
 def missed(turn: Turn, reservation: Reservation) -> DeadlineMissed:
     turn, request = turn.for_offers(), reservation.request
-    need = replace(need_of(turn, reservation, request), approved=request.gpus > turn.policy.max_gpus)
+    need = replace(need_of(turn, reservation, request), approved=is_too_many(turn, reservation, request))
     from_then = replace(
         request, start=None, at_once=False, after=max(turn.now, request.start or request.after or turn.now)
     )

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.core import planner, room
 from bot.core.capacity import Need, outlasts_jobs, overlapping
 from bot.core.clock import HOUR, floor_minute
+from bot.core.limits import most_without_asking
 from bot.core.model import Node
 from bot.core.policy import Policy
 from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
@@ -57,7 +58,11 @@ def as_it_would_move(turn: Turn, reservation: Reservation) -> Request:
 def as_approved(turn: Turn, pending: Reservation, request: Request, admin: str) -> Reservation:
     """Approved for a given start, a request past the limit comes on top of whatever else its owner has then."""
     start, approved = planner.given_start(turn, request), replace(pending, approved_by=admin)
-    if start and pending.gpus > turn.policy.max_gpus and beside(turn, pending, start, start + request.length):
+    if (
+        start
+        and pending.gpus > limit_on(turn, pending, request)
+        and beside(turn, pending, start, start + request.length)
+    ):
         return replace(approved, request=replace(pending.request, extra=True))
     return approved
 
@@ -75,9 +80,18 @@ def hours_left(turn: Turn, owner: str, apart_from: Reservation) -> float:
     return turn.policy.max_booked - sum(slot.gpus * (slot.end - max(slot.start, turn.now)) / HOUR for slot in slots)
 
 
-def needs_approval(turn: Turn, reservation: Reservation, gpus: int, length: timedelta) -> bool:
-    too_many = reservation.request.extra or gpus > turn.policy.max_gpus
-    return too_many or gpus * length / HOUR > hours_left(turn, reservation.owner, reservation)
+def limit_on(turn: Turn, reservation: Reservation, wanted: Request | Slot) -> int:
+    return most_without_asking(turn, reservation.owner, wanted.node, wanted.length)
+
+
+def is_too_many(turn: Turn, reservation: Reservation, wanted: Request | Slot) -> bool:
+    return reservation.request.extra or wanted.gpus > limit_on(turn, reservation, wanted)
+
+
+def needs_approval(turn: Turn, reservation: Reservation, wanted: Request | Slot) -> bool:
+    ahead = wanted.end - max(wanted.start, turn.now) if isinstance(wanted, Slot) else wanted.length
+    too_long = wanted.gpus * ahead / HOUR > hours_left(turn, reservation.owner, reservation)
+    return too_long or is_too_many(turn, reservation, wanted)
 
 
 def is_too_late(turn: Turn, request: Request) -> bool:

@@ -88,7 +88,8 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
             found.stale.append(node.name)
             continue
         own = overlapping(own_in_scope(turn, node, need), need, start, end)
-        if peak([reservation.placed for reservation in own]) + need.gpus > own_limit(turn, need):
+        if peak([reservation.placed for reservation in own]) + need.gpus > (most := own_limit(turn, node, need)):
+            found.most = max(found.most or 0, int(most))
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
             continue
         found.reservations += overlapping(state.reservations_on(node.name), need, start, end)

@@ -87,10 +87,6 @@ class Policy:
                 return rules.spare_gpus
         return self.spare_gpus if installed_gpus >= SMALLEST_NODE_WITH_A_SPARE else 0
 
-    def limit_scope(self, node: str | None) -> str | None:
-        """GPUs on nodes of the same scope add up towards `max_gpus`."""
-        return node if self.limit_per == "node" else None
-
     def is_large(self, gpus: int, length: timedelta) -> bool:
         return gpus * length / HOUR > self.announce_above
 

@@ -128,6 +128,7 @@ class Obstacles:
     claims: list[Reservation] = field(default_factory=list)
     jobs: list[tuple[str, str | None, int]] = field(default_factory=list)  # node, holder, unreserved GPUs
     own_limit: list[Reservation] = field(default_factory=list)
+    most: int | None = None  # the asker's limit, if it is in the way
     stale: list[str] = field(default_factory=list)
     maintenance: list[Maintenance] = field(default_factory=list)
     too_far: bool = False

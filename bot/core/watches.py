@@ -6,6 +6,7 @@ from datetime import datetime
 from bot.core import planner
 from bot.core.availability import lasting
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
+from bot.core.limits import limit_of
 from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch
@@ -61,7 +62,8 @@ def ends_at(each: Watch) -> datetime:
 
 def could_book(turn: Turn, each: Watch, node: str | None) -> bool:
     """Whether the watcher's own reservations leave them room within their limit."""
-    return reserved_now(turn, each.person, node) + each.gpus <= max(turn.policy.max_gpus, each.gpus)
+    most = limit_of(turn, each.person, node).gpus
+    return most > 0 and reserved_now(turn, each.person, node) + each.gpus <= max(most, each.gpus)
 
 
 def bears_on(turn: Turn, each: Watch) -> list[str]:

@@ -12,7 +12,16 @@ from bot.core.capacity import Need
 from bot.core.claims import LATELY, recent_claims
 from bot.core.clock import DAY, HOUR, floor_minute
 from bot.core.life import lapses_at
-from bot.core.placing import as_approved, beside, hours_left, is_short_notice, need_of, obstacles_to
+from bot.core.placing import (
+    as_approved,
+    beside,
+    hours_left,
+    is_short_notice,
+    is_too_many,
+    limit_on,
+    need_of,
+    obstacles_to,
+)
 from bot.core.reservation import Reservation, Slot, Status
 
 
@@ -24,8 +33,8 @@ def request(voice: Voice, reservation: Reservation, reader: str) -> View:
     need = need_of(turn, as_approved(turn, reservation, asked, reader), asked)
     slot = planner.place(turn, need, asked, reservation.asked_at)
     offers = [] if slot else planner.offers(turn, need, asked, reservation.asked_at, fewer_too=True)
-    too_many = asked.extra or asked.gpus > turn.policy.max_gpus
-    limit = gpus(turn.policy.max_gpus) if too_many else f"{turn.policy.max_booked:g} GPU-hours"
+    too_many = is_too_many(turn, reservation, asked)
+    limit = gpus(limit_on(turn, reservation, asked)) if too_many else f"{turn.policy.max_booked:g} GPU-hours"
     return view(
         title,
         Fact("When", when(voice, reservation)),
@@ -122,8 +131,8 @@ def _notice(voice: Voice, reservation: Reservation) -> str:
 def _trims(voice: Voice, reservation: Reservation, need: Need) -> list[Button]:
     """Of a request that fits whole: to halfway, and to the limit that it passes."""
     turn, asked, key = voice.turn, reservation.request, reservation.key
-    limit = 1 if asked.extra else turn.policy.max_gpus
-    sizes = dict.fromkeys(size for size in ((asked.gpus + limit) // 2, limit) if size < asked.gpus)
+    limit = 1 if asked.extra else limit_on(turn, reservation, asked)
+    sizes = dict.fromkeys(size for size in ((asked.gpus + limit) // 2, limit) if 0 < size < asked.gpus)
     buttons = [
         Button(f"Trim to {size}", f"/approve {key} {gpus(size).lower()}")
         for size in sizes

@@ -4,7 +4,8 @@ from itertools import starmap
 
 from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.wording.voice import Voice, gpus
+from bot.chat.wording.voice import MOST_ROWS, Voice, gpus
+from bot.core.limits import Limit, limit_of, tier_for
 from bot.core.upkeep import UNUSED_AFTER
 
 _NO_REPLY = Line("No reply, no booking. If I say nothing, mention me or send me a direct message.", "quiet")
@@ -25,10 +26,9 @@ def help_page(groups: dict[str, list[tuple[str, str]]], *, in_a_shell: bool) -> 
     )
 
 
-def rules(voice: Voice) -> View:
+def rules(voice: Voice, reader: str) -> View:
     policy = voice.turn.policy
     quiet = policy.quiet_hours
-    scope = "on each node" if policy.limit_per == "node" else "over all nodes"
     nights = (
         "" if quiet.begin == quiet.end else f" {quiet.begin:%H:%M}–{quiet.end:%H:%M} ({policy.timezone}) doesn't count."
     )
@@ -36,7 +36,7 @@ def rules(voice: Voice) -> View:
     spare = gpus(max(spares)) if len(spares) == 1 else f"up to {gpus(max(spares))}"
     return view(
         "The lab's rules",
-        Fact("Limit", f"At most {gpus(policy.max_gpus)} at once, {scope}. Reserve more, and {voice.admins()} decides."),
+        *_limits(voice, reader),
         Fact("Spare", f"A job longer than {show_length(policy.short_job)} leaves {spare} idle on its node.")
         if max(spares)
         else None,
@@ -58,6 +58,28 @@ def rules(voice: Voice) -> View:
         ),
         Line("An admin has paused messages about breaches.", "quiet") if voice.turn.state.lab.paused else None,
     )
+
+
+def _limits(voice: Voice, reader: str) -> list[Fact]:
+    """The reader's own: one row, and one more for each group of nodes that has a limit of its own for them."""
+    turn = voice.turn
+    usual = limit_of(turn, reader, None)
+    by_group: dict[str, Limit] = {}
+    for node in turn.state.nodes_in_order() if turn.policy.tiers else ():
+        if (tier := tier_for(turn, reader, node.name)) and tier.group:
+            by_group[tier.group] = limit_of(turn, reader, node.name)
+    each = turn.policy.limit_per == "node"
+    scope = "on each node" if each else "over all other nodes" if by_group else "over all nodes"
+    apart = "on each node there" if each else "counted by themselves"
+    return [
+        Fact("Limit", f"{_at_most(usual, scope)} Reserve more, and {voice.admins()} decides."),
+        *[Fact(f"On {group}", _at_most(limit, apart)) for group, limit in by_group.items()][:MOST_ROWS],
+    ]
+
+
+def _at_most(limit: Limit, scope: str) -> str:
+    burst = f", or {limit.burst_gpus} for up to {show_length(limit.burst_for)}" if limit.has_burst else ""
+    return f"At most {gpus(limit.gpus)} at once{burst}, {scope}."
 
 
 def welcome() -> View:

@@ -24,6 +24,7 @@ from bot.core import planner
 from bot.core.capacity import Need
 from bot.core.clock import DAY, MINUTE, floor_minute, round_up
 from bot.core.downtime import Maintenance
+from bot.core.limits import limit_of
 from bot.core.maintenance import WARN_AHEAD, coming, displacing, jobs_on, most_left_for
 from bot.core.placing import as_it_would_move, need_of
 from bot.core.reservation import Request, Reservation
@@ -173,7 +174,7 @@ def ahead(voice: Voice, window: Maintenance, reader: str) -> View:
     if not held:
         return view(f"Your jobs are clear of the maintenance of {out}", maintenance_row(voice, window), tone="good")
     begins = "now" if window.start <= now else f"from {voice.at(window.start)}"
-    count = min(len(held), voice.turn.policy.max_gpus)
+    count = min(len(held), max(1, limit_of(voice.turn, reader, None).gpus))
     return view(
         f"Your job on {named_gpus(held)} of {window.node} is in the way of maintenance {begins}",
         maintenance_row(voice, window),

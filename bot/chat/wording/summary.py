@@ -123,10 +123,9 @@ def in_the_way(voice: Voice, found: Obstacles) -> list[Block]:
     ]
     rows += [Fact(voice.name(holder), f"running on {gpus(count)} of {node}") for node, holder, count in found.jobs]
     lines: list[Block] = [Line("In the way:"), *rows[:MOST_ROWS]] if rows else []
-    if found.own_limit:
-        lines.append(
-            Line(f"One person's reservations may total {gpus(voice.turn.policy.max_gpus)} at a time.", "quiet")
-        )
+    if found.most is not None:
+        whose = "Your reservations there" if voice.turn.policy.tiers else "One person's reservations"
+        lines.append(Line(f"{whose} may total {gpus(found.most)} at a time.", "quiet"))
     if found.stale:
         lines.append(Line(f"Not reporting, so I can't tell what is running: {listed(found.stale[:MOST_ROWS])}."))
     if found.too_far:
