@@ -18,6 +18,7 @@ from gpudibs_agent.relay import start_relay
 from gpudibs_agent.report import Report
 from gpudibs_agent.reporter import Reporter
 from gpudibs_agent.sampler import Sampler
+from gpudibs_agent.slurm import service
 from gpudibs_agent.uplink import Uplink
 
 _PATIENCE_SECONDS = 10
@@ -37,6 +38,9 @@ def main() -> None:
         sys.exit(doctor.show(doctor.examine(chosen, _one_report(chosen))))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
+    if sys.argv[1:2] == [options.SLURM_COMMAND]:
+        service.run(options.parse_slurm(sys.argv[2:], os.environ))
+        return
     chosen = options.parse(sys.argv[1:], os.environ)
     if chosen.destination is None:
         print(json.dumps(asdict(_one_report(chosen)), indent=2))

@@ -19,7 +19,9 @@ from gpudibs_agent.report import HEARTBEAT_SECONDS, MAX_DRIVES, MAX_TEXT
 
 SCAN_COMMAND = "scan-homes"
 DOCTOR_COMMAND = "doctor"
+SLURM_COMMAND = "slurm"
 _SHORTEST_INTERVAL = 0.01
+_SLURM_INTERVALS = 1, 600
 _MAX_TOKEN_LENGTH = 1024
 _MAX_CA_BYTES = 1024 * 1024
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]*-----END CERTIFICATE-----")
@@ -54,6 +56,13 @@ class ScanOptions:
     homes_file: Path
 
 
+@dataclass(frozen=True)
+class SlurmOptions:
+    interval_s: float
+    destination: Destination | None  # None with --once
+    socket: Path
+
+
 def parse(argv: Sequence[str], environ: Mapping[str, str], *, for_doctor: bool = False) -> Options:
     parser = argparse.ArgumentParser(
         prog=f"gpudibs-agent {DOCTOR_COMMAND}" if for_doctor else "gpudibs-agent",
@@ -61,33 +70,18 @@ def parse(argv: Sequence[str], environ: Mapping[str, str], *, for_doctor: bool =
         if for_doctor
         else "Tells a gpudibs bot who is on this node's GPUs.",
         epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN. "
-        f"See also `gpudibs-agent {DOCTOR_COMMAND} --help` and `gpudibs-agent {SCAN_COMMAND} --help`.",
+        f"See also `gpudibs-agent {DOCTOR_COMMAND} --help`, `gpudibs-agent {SCAN_COMMAND} --help` and "
+        f"`gpudibs-agent {SLURM_COMMAND} --help`.",
         allow_abbrev=False,  # or `--token SECRET` would be read as a file name, and repeated in the error
     )
-    parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
-    parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
-    parser.add_argument(
-        "--ca-file",
-        type=Path,
-        default=environ.get("GPUDIBS_CA_FILE") or None,
-        metavar="FILE",
-        help="a private authority's certificate, to trust in place of the system's (default: GPUDIBS_CA_FILE)",
-    )
+    _add_link_to_bot(parser, environ)
     parser.add_argument("--interval", type=_interval, default=1, metavar="SECONDS", help="between samples (default: 1)")
     parser.add_argument("--containers", type=Path, metavar="FILE", help="names the owners of rootful containers")
-    parser.add_argument(
-        "--socket",
-        type=Path,
-        default=environ.get(SOCKET_VARIABLE) or DEFAULT_SOCKET,
-        metavar="PATH",
-        help=f"where `dibs` reaches the agent (default: {SOCKET_VARIABLE}, or {DEFAULT_SOCKET})",
-    )
     for option, whose in (("--disk", "of this node's own"), ("--shared-disk", "that all nodes mount")):
         parser.add_argument(
             option, type=_drive, action="append", default=[], metavar="PATH", help=f"a drive {whose}; repeatable"
         )
     _add_homes_file(parser)
-    parser.add_argument("--once", action="store_true", help="print one report as JSON and send nothing")
     given, extra = parser.parse_known_args(argv)
     try:
         if extra:
@@ -98,7 +92,7 @@ def parse(argv: Sequence[str], environ: Mapping[str, str], *, for_doctor: bool =
     destination = unusable = None
     try:
         if for_doctor or not given.once:
-            destination = Destination(_url(given.url), _token(given.token_file, environ), _authority(given.ca_file))
+            destination = _destination(given, environ)
     except _BadOption as mistake:
         if not for_doctor:
             parser.error(str(mistake))
@@ -114,6 +108,54 @@ def parse_scan(argv: Sequence[str]) -> ScanOptions:
     _add_homes_file(parser)
     given = parser.parse_args(argv)
     return ScanOptions(given.folders, given.homes_file)
+
+
+def parse_slurm(argv: Sequence[str], environ: Mapping[str, str]) -> SlurmOptions:
+    parser = argparse.ArgumentParser(
+        prog=f"gpudibs-agent {SLURM_COMMAND}",
+        description="On a login node, tells a gpudibs bot which GPUs Slurm has allocated, and to whom.",
+        epilog="The node's token comes from --token-file, or else from GPUDIBS_TOKEN.",
+        allow_abbrev=False,
+    )
+    _add_link_to_bot(parser, environ)
+    parser.add_argument(
+        "--interval",
+        type=lambda text: _interval(text, *_SLURM_INTERVALS),
+        default=30,
+        metavar="SECONDS",
+        help="between readings (default: 30)",
+    )
+    given, extra = parser.parse_known_args(argv)
+    try:
+        if extra:
+            raise _BadOption(_complaint_about(extra[0]))
+        return SlurmOptions(given.interval, None if given.once else _destination(given, environ), given.socket)
+    except _BadOption as mistake:
+        parser.error(str(mistake))
+
+
+def _add_link_to_bot(parser: argparse.ArgumentParser, environ: Mapping[str, str]) -> None:
+    parser.add_argument("--url", default=environ.get("GPUDIBS_URL"), help="the bot's address (default: GPUDIBS_URL)")
+    parser.add_argument("--token-file", type=Path, metavar="FILE", help="a file that holds this node's token")
+    parser.add_argument(
+        "--ca-file",
+        type=Path,
+        default=environ.get("GPUDIBS_CA_FILE") or None,
+        metavar="FILE",
+        help="a private authority's certificate, to trust in place of the system's (default: GPUDIBS_CA_FILE)",
+    )
+    parser.add_argument(
+        "--socket",
+        type=Path,
+        default=environ.get(SOCKET_VARIABLE) or DEFAULT_SOCKET,
+        metavar="PATH",
+        help=f"where `dibs` reaches the agent (default: {SOCKET_VARIABLE}, or {DEFAULT_SOCKET})",
+    )
+    parser.add_argument("--once", action="store_true", help="print one report as JSON and send nothing")
+
+
+def _destination(given: argparse.Namespace, environ: Mapping[str, str]) -> Destination:
+    return Destination(_url(given.url), _token(given.token_file, environ), _authority(given.ca_file))
 
 
 def _add_homes_file(parser: argparse.ArgumentParser) -> None:
@@ -151,15 +193,13 @@ def _complaint_about(argument: str) -> str:
     )
 
 
-def _interval(text: str) -> float:
+def _interval(text: str, shortest: float = _SHORTEST_INTERVAL, longest: float = HEARTBEAT_SECONDS) -> float:
     try:
         seconds = float(text)
     except ValueError:
         seconds = math.nan
-    if not _SHORTEST_INTERVAL <= seconds <= HEARTBEAT_SECONDS:
-        raise argparse.ArgumentTypeError(
-            f"must be a number of seconds from {_SHORTEST_INTERVAL} to {HEARTBEAT_SECONDS}"
-        )
+    if not shortest <= seconds <= longest:
+        raise argparse.ArgumentTypeError(f"must be a number of seconds from {shortest} to {longest}")
     return seconds
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import ssl
 from contextlib import closing
-from dataclasses import asdict
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
 from urllib.parse import SplitResult
 
 from gpudibs_agent.calls import CALL_PATH, Call, Reply
@@ -66,6 +66,18 @@ class Uplink:
             raise NotDelivered(self._complaint(status, answer), status)
         raise OutcomeUnknown(self._complaint(status, answer))
 
+    def post(self, path: str, message: Any, expected: HTTPStatus, timeout_s: float) -> bytes:
+        """Any dataclass, from any thread, over a connection of its own."""
+        with closing(self._new_connection()) as connection:
+            connection.timeout = timeout_s
+            try:
+                status, answer = self._exchange(connection, path, message)
+            except (OSError, HTTPException) as failure:
+                raise self._unreachable(failure) from None
+        if status != expected:
+            raise NotDelivered(self._complaint(status, answer), status)
+        return answer
+
     def check(self) -> None:
         """Changes nothing at the bot: it looks at the token first, and only then refuses the empty report."""
         with closing(self._new_connection()) as connection:
@@ -94,7 +106,7 @@ class Uplink:
 
     def _exchange(self, connection: HTTPConnection, path: str, message: Report | Call | None) -> tuple[int, bytes]:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        body = json.dumps(message and asdict(message), separators=(",", ":")).encode()
+        body = json.dumps(message, default=vars, separators=(",", ":")).encode()
         connection.request("POST", self._url.path.rstrip("/") + path, body, headers)
         with connection.getresponse() as response:
             answer = response.read(_MAX_ANSWER_BYTES)

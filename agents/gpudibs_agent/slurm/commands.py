@@ -24,22 +24,22 @@ class Commands:
         self.mark = f"_{secrets.token_hex(8)}"
 
     def output(self, *command: str, **variables: str) -> str:
-        done = self.run(*command, **variables)
+        done = self.run(*command, timeout_s=TIMEOUT_SECONDS, **variables)
         if done.returncode:
             raise Unreadable(f"{command[0]} failed: {last_line(done.stderr) or f'status {done.returncode}'}")
         return done.stdout
 
-    def run(self, *command: str, timeout_s: float = TIMEOUT_SECONDS, **variables: str) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *command: str, timeout_s: float = TIMEOUT_SECONDS, **variables: str
+    ) -> subprocess.CompletedProcess[str]:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         fixed = {"LC_ALL": "C", "SLURM_TIME_FORMAT": f"%s{self.mark}", "SLURM_BITSTR_LEN": "0"}
         try:
-            return subprocess.run(
+            done = subprocess.run(
                 command,
                 env={**inherited, **fixed, **variables},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                encoding="utf-8",
-                errors="replace",
                 timeout=timeout_s,
                 check=False,
             )
@@ -47,6 +47,9 @@ class Commands:
             raise Unreadable(f"{command[0]} gave no answer within {timeout_s:g} s") from None
         except OSError as failure:
             raise Unreadable(f"cannot run {command[0]}: {failure.strerror}; is it on the agent's PATH?") from None
+        # Not in text mode, which would turn a carriage return that someone typed into a new line.
+        printed, complained = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        return subprocess.CompletedProcess(command, done.returncode, printed, complained)
 
 
 def last_line(printed: str) -> str | None:

@@ -19,14 +19,16 @@ _TIMEOUT_SECONDS = 10
 _PAUSE_AFTER_FAILURE_SECONDS = 30
 _REFUSED = "allocation failure: "
 # sbatch words these as refusals too, though they say nothing about the job.
-_NOT_ABOUT_THE_JOB = re.compile(r"slurm controller|timed out|socket|authentication|protocol|zero bytes|temporarily", re.I)
+_NOT_ABOUT_THE_JOB = re.compile(
+    r"slurm controller|timed out|socket|authentication|protocol|zero bytes|temporarily", re.I
+)
 
 
 class Estimator:
     def __init__(self, commands: Commands, clock: Callable[[], float]) -> None:
         self._commands = commands
         self._clock = clock
-        self._asked_at = deque([-math.inf], maxlen=MAX_PER_MINUTE)
+        self._asked_at: deque[float] = deque(maxlen=MAX_PER_MINUTE)
         self._paused_until = -math.inf
 
     def answers_to(self, body: bytes) -> tuple[Answer, ...]:
@@ -63,7 +65,7 @@ class Estimator:
         if start := re.search(rf" to start at (\d+{self._commands.mark})", said):
             return Answer(name, starts_in_s=seconds_until(start[1], time.time()))
         last = last_line(said) or "no estimate"
-        if _REFUSED not in last and "Invalid" not in last or _NOT_ABOUT_THE_JOB.search(last):
+        if (_REFUSED not in last and "Invalid" not in last) or _NOT_ABOUT_THE_JOB.search(last):
             raise Unreadable(f"sbatch failed: {last}")
         # An error before it is more exact: it names the limit, or is the site's own advice.
         errors = re.findall(r"^sbatch: error: (.+)", said, re.MULTILINE)

@@ -87,6 +87,8 @@ def _may_be(used: Gres, kind: str | None, counts: Counter[str | None]) -> bool:
 
 def _gpu_set(kind: str | None, count: int, used: list[Gres], drained: int) -> GpuSet:
     # Where Slurm does not say which GPUs the shards are on, each may be on another.
-    allocated = min(count, sum(each.amount if each.name == "gpu" else len(each.indices) or each.amount for each in used))
+    allocated = min(
+        count, sum(each.amount if each.name == "gpu" else len(each.indices) or each.amount for each in used)
+    )
     indices = sorted({index for each in used for index in each.indices})
     return GpuSet(kind, count, allocated, min(drained, count - allocated), tuple(indices[:count]))

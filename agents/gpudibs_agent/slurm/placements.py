@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable
+from contextlib import suppress
 
-from gpudibs_agent.slurm.commands import Commands
+from gpudibs_agent.slurm.commands import Commands, Unreadable
 from gpudibs_agent.slurm.jobs import Row, shares_as_asked
 from gpudibs_agent.slurm.notation import gres, hosts
 from gpudibs_agent.slurm.report import Share
@@ -35,6 +36,11 @@ class Placements:
         """Any job on a GPU node may hold some: an exclusive one gets them without asking."""
         running = [row for row in rows if not row.is_pending and any(node in gpu_nodes for node in hosts(row.nodelist))]
         self._known = {key: self._known[key] for key in map(_key, running) if key in self._known}
+        with suppress(Unreadable):  # the reading is still good without indices
+            self._look_up(running)
+        return [(row, shares) for row in running if (shares := self._shares(row, gpu_nodes))]
+
+    def _look_up(self, running: list[Row]) -> None:
         if len(self._unknown(running)) > _MAX_ASKED_ALONE:
             found = parse_details(self._commands.output(*DETAILS_COMMAND), self._commands.mark)
             for row in self._unknown(running):
@@ -43,7 +49,6 @@ class Placements:
             printed = self._commands.run(*DETAILS_COMMAND, row.id).stdout  # it fails if the job has ended meanwhile
             _, *records = _split(printed, self._commands.mark)
             self._learn(row, records[0] if len(records) == 1 else "")
-        return [(row, shares) for row in running if (shares := self._shares(row, gpu_nodes))]
 
     def _unknown(self, running: list[Row]) -> list[Row]:
         return [row for row in running if _key(row) not in self._known]

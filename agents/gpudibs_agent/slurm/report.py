@@ -5,7 +5,8 @@ every age and offset inside counts from the moment of the reading, which was `Sl
 enforces the bounds in each field's metadata, and ignores fields that it does not know.
 
 Nodes say what is allocated; jobs only say to whom. So a GPU that a node has allocated and no listed job holds is
-allocated, owner unknown. Indices are Slurm's own, which need not be NVML's.
+allocated, owner unknown. A job that ended during the reading may still be listed on GPUs that are free.
+Indices are Slurm's own, which need not be NVML's.
 """
 
 from __future__ import annotations
@@ -60,7 +61,7 @@ class SlurmNode:
     partitions: tuple[str, ...] = _field(max_length=MAX_NAMES)
     features: tuple[str, ...] = _field(max_length=MAX_NAMES)  # as in `--constraint`
     gpus: tuple[GpuSet, ...] = _field(max_length=MAX_NAMES)
-    state: NodeState = _field()  # "draining" covers drained too; a node powered down to save energy is usable
+    state: NodeState = field()  # "draining" covers drained too; a node powered down to save energy is usable
     reason: str | None = _text()  # an admin's words or Slurm's; None while usable
     planned: bool = _field()  # kept for a pending job, so only one that ends before that can start here
     cpus_left: int = _number(MAX_COUNT)
