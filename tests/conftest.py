@@ -6,6 +6,7 @@ from hypothesis import settings
 from tests.support.fake_teams import FakeTeams
 from tests.support.lab import Lab
 from tests.support.server import Server
+from tests.support.slurm import slurm, slurm_daemons  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

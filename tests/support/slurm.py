@@ -6,7 +6,7 @@
     mix01  2 a100 and 2 v100               ampere,volta  gpu, short (one hour at most)
     cpu01  none                                          cpu
 
-Each has 8 CPUs and 8000 MiB. Jobs in `gpu` preempt those in `scavenge`. Import both fixtures, and use `slurm`.
+Each has 8 CPUs and 8000 MiB. Jobs in `gpu` preempt those in `scavenge`. Tests use the `slurm` fixture.
 """
 
 import os
