@@ -49,7 +49,6 @@ ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 MpiDefault=none
 KillWait=1
-ReturnToService=2
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
 SelectType=select/cons_tres
