@@ -29,7 +29,7 @@ def test_systemd_finds_no_fault_in_the_units(tmp_path):
     for unit in units:
         (tmp_path / unit.name).write_text(re.sub(r"/opt/[\w-]+/bin/gpudibs", GPUDIBS, unit.read_text()))
     status, _, complaints = analyze("verify", *(tmp_path / unit.name for unit in units))
-    assert (len(units), status, "gpudibs" in complaints) == (4, 0, False), complaints
+    assert (len(units), status, "gpudibs" in complaints) == (5, 0, False), complaints
 
 
 @pytest.mark.parametrize(("unit", "tenths"), [("gpudibs", 20), ("gpudibs-agent", 30), ("gpudibs-scan-homes", 30)])

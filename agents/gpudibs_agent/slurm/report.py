@@ -61,7 +61,8 @@ class SlurmNode:
     partitions: tuple[str, ...] = _field(max_length=MAX_NAMES)
     features: tuple[str, ...] = _field(max_length=MAX_NAMES)  # as in `--constraint`
     gpus: tuple[GpuSet, ...] = _field(max_length=MAX_NAMES)
-    state: NodeState = field()  # "draining" covers drained too; a node powered down to save energy is usable
+    # "draining" covers drained too; a node powered down to save energy is usable
+    state: NodeState = _field()  # noqa: RUF009
     reason: str | None = _text()  # an admin's words or Slurm's; None while usable
     planned: bool = _field()  # kept for a pending job, so only one that ends before that can start here
     cpus_left: int = _number(MAX_COUNT)
