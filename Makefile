@@ -32,3 +32,14 @@ $(BIN)/python:
 .cache/node_modules:
 	-npm install --silent --prefix .cache --no-save --no-package-lock --ignore-scripts \
 		@microsoft/app-manifest@1.1.2 adaptivecards@3.0.6
+
+.PHONY: bench bench-all
+
+# Each takes SEED=7, and ONLY=... to run a part. docs/benchmarks.md has the methods.
+BENCH_OPTIONS = $(SEED:%=--seed %) $(ONLY:%=--only %)
+
+bench: .venv/installed-dev
+	@$(BIN)/python -m tests.benchmarks $(BENCH_OPTIONS) $(TENSORHIVE:%=--tensorhive %)
+
+bench-all: .venv/installed-dev
+	@$(BIN)/python -m tests.benchmarks.everything $(BENCH_OPTIONS)
