@@ -64,8 +64,16 @@ class ShareRow(SQLModel, table=True):
 _stints, _spells, _days, _shares = table_of(StintRow), table_of(SpellRow), table_of(DayRow), table_of(ShareRow)
 
 
-def stints(connection: Connection, since: int, until: int, holders: Collection[str] | None) -> Sequence[Any]:
+def stints(
+    connection: Connection,
+    since: int,
+    until: int,
+    holders: Collection[str] | None,
+    nodes: Collection[str] | None = None,
+) -> Sequence[Any]:
     query = select(*_stints.c["node", "gpu", "holder", "start", "end"])
+    if nodes is not None:
+        query = query.where(_stints.c.node.in_(nodes))
     if holders is not None:
         query = query.where(_stints.c.holder.in_(holders))
     return connection.execute(query.where(_stints.c.end > since, _stints.c.start < until)).all()
@@ -111,9 +119,13 @@ def ended_before(connection: Connection, model: Model, moment: int, most: int) -
     return list(connection.scalars(select(table.c.number).where(table.c.end < moment).limit(most)))
 
 
-def reservations(connection: Connection, since: datetime, until: datetime, owner: str | None) -> list[Row]:
+def reservations(
+    connection: Connection, since: datetime, until: datetime, owner: str | None, nodes: Collection[str] | None = None
+) -> list[Row]:
     table = table_of(ReservationRow)
     query = table.select().where(table.c.slot_end > since, table.c.slot_start < until, table.c.status != "cancelled")
+    if nodes is not None:
+        query = query.where(table.c.slot_node.in_(nodes))
     if owner:
         query = query.where(table.c.owner == owner)
     return [dict(row) for row in connection.execute(query.order_by(table.c.slot_start, table.c.number)).mappings()]

@@ -1,5 +1,6 @@
 """What is kept of the past, and the questions that can be asked of it. Amounts are GPU-hours."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple, Protocol
@@ -46,12 +47,14 @@ class Past(Protocol):
     async def entries(self, search: Search) -> list[Entry]:
         """Newest first."""
 
-    async def reservations(self, since: datetime, until: datetime, owner: str | None = None) -> list[Reservation]:
+    async def reservations(
+        self, since: datetime, until: datetime, owner: str | None = None, nodes: Collection[str] | None = None
+    ) -> list[Reservation]:
         """Those whose slot overlaps that time, cancelled ones apart, in order of their starts."""
 
     async def maintenance(self, since: datetime, until: datetime) -> list[Maintenance]: ...
 
-    async def stints(self, since: datetime, until: datetime) -> list[Stint]:
+    async def stints(self, since: datetime, until: datetime, nodes: Collection[str] | None = None) -> list[Stint]:
         """Cut to that time and to the last `STINTS_LAST`, in order of their starts."""
 
     async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:

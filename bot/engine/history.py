@@ -1,5 +1,6 @@
 """Answers questions about the past, from the database and from what is still running."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import date, datetime
 from functools import partial
@@ -25,10 +26,12 @@ class History:
         rows = await self._writer.store.read(partial(audit.entries, **asdict(search)))
         return [Entry(**row) for row in rows]
 
-    async def reservations(self, since: datetime, until: datetime, owner: str | None = None) -> list[Reservation]:
+    async def reservations(
+        self, since: datetime, until: datetime, owner: str | None = None, nodes: Collection[str] | None = None
+    ) -> list[Reservation]:
         return await self._writer.store.read(
             lambda connection: [
-                from_row(Reservation, row) for row in stored.reservations(connection, since, until, owner)
+                from_row(Reservation, row) for row in stored.reservations(connection, since, until, owner, nodes)
             ]
         )
 
@@ -36,8 +39,8 @@ class History:
         rows = await self._writer.store.read(partial(stored.maintenance, since=since, until=until))
         return [from_row(Maintenance, row) for row in rows]
 
-    async def stints(self, since: datetime, until: datetime) -> list[Stint]:
-        return await self._writer.store.read(partial(self._ledger().stints, since=since, until=until))
+    async def stints(self, since: datetime, until: datetime, nodes: Collection[str] | None = None) -> list[Stint]:
+        return await self._writer.store.read(partial(self._ledger().stints, since=since, until=until, nodes=nodes))
 
     async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:
         return await self._writer.store.read(partial(self._ledger().hours, since=since, until=until))

@@ -43,11 +43,13 @@ class Ledger:
         starts = [stored.first_start(connection), *(spell.start for spell in self._open_spells())]
         return min(filter(None, starts), default=None)
 
-    def stints(self, connection: Connection, since: datetime, until: datetime) -> list[Stint]:
+    def stints(
+        self, connection: Connection, since: datetime, until: datetime, nodes: Collection[str] | None = None
+    ) -> list[Stint]:
         first, last = max(seconds(since), self.stints_kept_from), min(seconds(until), self.now)
         by_place = defaultdict(list)
-        for node, gpu, holder, start, end in self._stints(connection, first, last, None):
-            if max(start, first) < min(end, last):
+        for node, gpu, holder, start, end in self._stints(connection, first, last, None, nodes):
+            if max(start, first) < min(end, last) and (nodes is None or node in nodes):
                 by_place[node, gpu, holder].append((max(start, first), min(end, last)))
         found = sorted((*interval, *place) for place, intervals in by_place.items() for interval in joined(intervals))
         return [Stint(node, gpu, who or None, instant(start), instant(end)) for start, end, node, gpu, who in found]
@@ -126,8 +128,15 @@ class Ledger:
     def rolled_until(self, connection: Connection) -> int:
         return stored.rolled_until(connection) or day_around(self.first_start(connection) or self.now, self.zone)[0]
 
-    def _stints(self, connection: Connection, since: int, until: int, holders: Collection[str] | None) -> list[Any]:
-        found = [*stored.stints(connection, since, until, holders), *self.unsaved_stints]
+    def _stints(
+        self,
+        connection: Connection,
+        since: int,
+        until: int,
+        holders: Collection[str] | None,
+        nodes: Collection[str] | None = None,
+    ) -> list[Any]:
+        found = [*stored.stints(connection, since, until, holders, nodes), *self.unsaved_stints]
         for spell, node in self.running:
             if holders is None or any(UNLINKED + account in holders for account in node.tags):
                 found += spell.stints(node.holdings, self.now, UNLINKED.__add__)

@@ -31,7 +31,8 @@ INSTANTS = LENGTHS.map(lambda length: MONDAY + length)
 def test_any_text_gives_an_answer_or_a_refusal(verb, text):
     this_turn = turn()
     try:
-        assert perform(this_turn, Ask("alice", f"/{verb} {text}")).view.title
+        answer = perform(this_turn, Ask("alice", f"/{verb} {text}"))
+        assert callable(answer) or answer.view.title  # an inquiry is worked out later
     except (Misread, Refusal) as error:
         assert refused(Voice(this_turn, CHICAGO), error).title
 

@@ -49,9 +49,10 @@ async def show(visit: Visit) -> web.Response:
     first, days = (one_day, 1) if one_day else (within - within.weekday() * DAY, 7)
     last = first + (days - 1) * DAY
     window, found, past = Window(*visit.span(first, last)), visit.node_page(), visit.engine.history
-    reservations = await past.reservations(window.since, window.until)
+    names = {node.name for node in found.nodes}
+    reservations = await past.reservations(window.since, window.until, nodes=names)
     maintenance = await past.maintenance(window.since, window.until)
-    stints = await past.stints(window.since, window.until)
+    stints = await past.stints(window.since, window.until, names)
     charts = []
     for node in found.nodes:
         booked = [reservation for reservation in reservations if reservation.placed.node == node.name]
