@@ -1,8 +1,10 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t gpudibs .
 FROM python:3.11-slim AS build
+# For PostgreSQL, add: --build-arg EXTRAS='[postgres]'
+ARG EXTRAS=
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/gpudibs && /opt/gpudibs/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv /opt/gpudibs && /opt/gpudibs/bin/pip install --no-cache-dir --constraint constraints.txt ".$EXTRAS"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --shell /usr/sbin/nologin gpudibs-bot \

@@ -1,9 +1,10 @@
 """Copying, checking and restoring the database. All that is particular to SQLite about these is here."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -82,6 +83,25 @@ def scratch_copy(database: Path) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         with _naming(f"cannot read {database}"):
             _copy(database, copy := Path(folder, database.name))
+        yield copy
+
+
+@contextmanager
+def cold_copy(database: Path) -> Iterator[Path]:
+    """A checked copy, made without opening the original. No server can start on that until the copy is done with."""
+    require(database)
+    with ExitStack() as stack:
+        with _naming(f"cannot read {database}"):
+            live = database.resolve()
+            for name in {live, database.parent.resolve() / database.name}:
+                if os.access(name.parent, os.W_OK) or _beside(name, ".lock").exists():
+                    stack.enter_context(take_lock(name))
+            copy = Path(stack.enter_context(TemporaryDirectory()), live.name)
+            for end in ("", "-wal", "-journal"):
+                if _beside(live, end).exists():
+                    shutil.copyfile(_beside(live, end), _beside(copy, end))
+            with _opened(copy) as connection:
+                _check(connection, database)
         yield copy
 
 

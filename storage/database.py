@@ -1,4 +1,4 @@
-"""One SQLite file with one writer. Rows go in and out as dictionaries."""
+"""A database with one writer, which by default is a SQLite file. Rows go in and out as dictionaries."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -12,12 +12,24 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from filelock import BaseFileLock, FileLock, Timeout
-from pydantic_core import to_json
-from sqlalchemy import URL, ColumnElement, Connection, Executable, Table, bindparam, create_engine, event
+from pydantic_core import PydanticSerializationError, to_json
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    Table,
+    bindparam,
+    column,
+    create_engine,
+    event,
+)
 from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, StatementError
 from sqlmodel import SQLModel, col
 
+from storage.location import Location
 from storage.tables import EpisodeRow, MaintenanceRow, MessageRow, ReservationRow, WatchRow
 
 T = TypeVar("T")
@@ -40,6 +52,10 @@ class InUse(StorageError):
     pass
 
 
+class Away(StorageError):
+    """The database cannot be reached, or the lock on it was lost. A commit under way may or may not be stored."""
+
+
 @contextmanager
 def take_lock(path: Path) -> Iterator[BaseFileLock]:
     """Whoever holds this is the database's one writer."""
@@ -56,7 +72,11 @@ def take_lock(path: Path) -> Iterator[BaseFileLock]:
         lock.release()
 
 
-def is_in_use(path: Path) -> bool:
+def is_in_use(path: Location) -> bool:
+    if not isinstance(path, Path):
+        from storage.postgres.database import is_locked
+
+        return is_locked(path)
     try:
         if not Path(f"{path}.lock").exists():  # trying the lock would create it
             return False
@@ -68,12 +88,87 @@ def is_in_use(path: Path) -> bool:
         raise StorageError(f"cannot open {path}: {error.strerror}") from None
 
 
-class Database:
+class AnyDatabase:
+    """What SQLite and PostgreSQL have in common."""
+
+    durable = True
+    last_commit_failed = False
+    _engine: Engine
+    _connection: Connection
+
+    @property
+    def is_held(self) -> bool:
+        """Whether nobody else can have written since it was opened."""
+        return True
+
+    def load(self, model: Model, *, history_too: bool = False) -> list[Row]:
+        table = table_of(model)
+        if model is MessageRow:
+            query = table.select().order_by(table.c.created_at, column("rowid"))
+        else:
+            query = table.select().order_by(self._in_order(table.primary_key.columns[0]))
+        if model in _STILL_OPEN and not history_too:
+            query = query.where(_STILL_OPEN[model])
+        with self._transaction() as connection:
+            return [dict(row) for row in connection.execute(query).mappings()]
+
+    def get(self, model: Model, key: object) -> Row:
+        table = table_of(model)
+        query = table.select().where(table.primary_key.columns[0] == key)
+        with self._transaction() as connection:
+            return dict(connection.execute(query).mappings().one())
+
+    def read(self, query: Callable[[Connection], T]) -> T:
+        """On a connection of its own, so that it holds up no commit."""
+        try:
+            with self._engine.connect() as connection:
+                return query(connection)
+        except DBAPIError as error:
+            raise StorageError(f"cannot read: {first_line(error.orig)}") from None
+
+    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
+        """In one transaction and in order: for each table, save these rows and delete those keys."""
+        try:
+            with self._transaction() as connection:
+                for model, rows, keys in batches:
+                    if rows:
+                        self._save(model, rows)
+                    if keys:
+                        connection.execute(_delete(model), [{"key": key} for key in keys])
+        except (UnicodeEncodeError, PydanticSerializationError):
+            raise StorageError("cannot save: some text is not Unicode") from None
+        except StatementError as error:
+            self.last_commit_failed = True
+            raise StorageError(f"cannot save: {first_line(error.orig)}") from None
+        except StorageError:
+            self.last_commit_failed = True
+            raise
+        self.last_commit_failed = False
+
+    def leave_contact(self, contact: str) -> None:
+        """How to reach this server, for a database with no folder to leave a file in."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def _save(self, model: Model, rows: list[Row]) -> None:
+        raise NotImplementedError
+
+    def _in_order(self, key: ColumnElement[Any]) -> ColumnElement[Any]:
+        return key
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with self._connection.begin():
+            yield self._connection
+
+
+class Database(AnyDatabase):
     """Opens the file, creating or upgrading it, and holds an exclusive lock until closed."""
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.durable = durable
-        self.last_commit_failed = False
         try:
             path.touch(mode=0o600)
         except OSError as error:
@@ -83,7 +178,7 @@ class Database:
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"check_same_thread": False},
-            json_serializer=lambda value: to_json(value).decode(),
+            json_serializer=as_json,
         )
 
         @event.listens_for(self._engine, "connect")
@@ -104,48 +199,30 @@ class Database:
             cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
             raise StorageError(f"cannot open {path}: {cause}") from error
 
-    def load(self, model: Model, *, history_too: bool = False) -> list[Row]:
-        table = table_of(model)
-        query = table.select().order_by(
-            col(MessageRow.created_at) if model is MessageRow else table.primary_key.columns[0]
-        )
-        if model in _STILL_OPEN and not history_too:
-            query = query.where(_STILL_OPEN[model])
-        with self._connection.begin():
-            return [dict(row) for row in self._connection.execute(query).mappings()]
-
-    def get(self, model: Model, key: object) -> Row:
-        table = table_of(model)
-        query = table.select().where(table.primary_key.columns[0] == key)
-        with self._connection.begin():
-            return dict(self._connection.execute(query).mappings().one())
-
-    def read(self, query: Callable[[Connection], T]) -> T:
-        """On a connection of its own, so that it holds up no commit."""
-        try:
-            with self._engine.connect() as connection:
-                return query(connection)
-        except DBAPIError as error:
-            raise StorageError(f"cannot read: {error.orig}") from None
-
-    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
-        """In one transaction and in order: for each table, save these rows and delete those keys."""
-        try:
-            with self._connection.begin():
-                for model, rows, keys in batches:
-                    if rows:
-                        self._connection.execute(_upsert(model), rows)
-                    if keys:
-                        self._connection.execute(_delete(model), [{"key": key} for key in keys])
-        except DBAPIError as error:
-            self.last_commit_failed = True
-            raise StorageError(f"cannot save: {error.orig}") from None
-        self.last_commit_failed = False
+    def _save(self, model: Model, rows: list[Row]) -> None:
+        self._connection.execute(_upsert(model), rows)
 
     def close(self) -> None:
         self._connection.close()
         self._engine.dispose()
         self._lock.close()
+
+
+def open_database(location: Location, *, durable: bool = True) -> AnyDatabase:
+    if isinstance(location, Path):
+        return Database(location, durable=durable)
+    from storage.postgres.database import PostgresDatabase
+
+    return PostgresDatabase(location, durable=durable)
+
+
+def as_json(value: object) -> str:
+    return to_json(value).decode()
+
+
+def first_line(error: BaseException | None) -> str:
+    """The rest of PostgreSQL's message can quote a row, secrets and all."""
+    return " ".join(str(error).partition("\n")[0].split())
 
 
 def table_of(model: Model) -> Table:
@@ -162,13 +239,18 @@ def migration_config(connection: Connection | None) -> Config:
     return config
 
 
-@cache
-def _upsert(model: Model) -> Executable:
-    table = table_of(model)
-    statement = insert(table)
+def upsert(statement: Any) -> Executable:
+    """Given either dialect's INSERT."""
+    table = statement.table
     # Setting a key, even to itself, would make SQLite scan every table that refers to it.
     values = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
-    return statement.on_conflict_do_update(list(table.primary_key), set_=values)
+    either: Executable = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+    return either
+
+
+@cache
+def _upsert(model: Model) -> Executable:
+    return upsert(insert(table_of(model)))
 
 
 @cache

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.fake_teams import FakeTeams
 from tests.support.lab import Lab
+from tests.support.postgres import throwaway_postgres
 from tests.support.server import Server
 from tests.support.slurm import slurm, slurm_daemons  # noqa: F401
 
@@ -20,12 +21,24 @@ def own_socket(monkeypatch):
         yield
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with throwaway_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def make_lab(tmp_path_factory):
+def new_database():
+    """Gives the location of an empty one, or None for the usual SQLite file."""
+    return lambda: None
+
+
+@pytest.fixture
+def make_lab(tmp_path_factory, new_database):
     labs = []
 
     def make(*args, **settings):
-        labs.append(Lab(tmp_path_factory.mktemp("lab"), *args, **settings))
+        labs.append(Lab(tmp_path_factory.mktemp("lab"), *args, database=new_database(), **settings))
         return labs[-1]
 
     yield make
@@ -46,8 +59,8 @@ async def teams():
 
 
 @pytest.fixture
-async def server(tmp_path, teams):
-    server = Server(tmp_path, teams)
+async def server(tmp_path, teams, new_database):
+    server = Server(tmp_path, teams, database=new_database())
     await server.start()
     yield server
     await server.stop()

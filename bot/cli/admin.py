@@ -1,8 +1,9 @@
 """The admin's operations. Each is written once, and runs in the server if one holds the database, else here."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -16,7 +17,8 @@ from bot.engine.health import Health
 from bot.engine.store import Store
 from bot.web.control import OTHER_VERSION, Declined, Perform, ask_server
 from storage import backups
-from storage.database import Database, is_in_use
+from storage.database import AnyDatabase, Database, is_in_use, open_database
+from storage.location import Location
 
 T = TypeVar("T")
 
@@ -48,15 +50,26 @@ async def carry_out(operation: Operation[T], settings: Settings) -> T:
         answer = await ask_server(path, type(operation).__name__, operation.model_dump_json())
         return operation.result().validate_json(answer)
     with ExitStack() as stack:
-        if operation.access == "read":
-            path = stack.enter_context(backups.scratch_copy(path))
-        elif operation.access == "write":
-            backups.require(path)
-        engine = Engine(Store(Database(path)), settings.policy, lambda: datetime.now(UTC))
+        engine = Engine(Store(_opened(path, operation.access, stack)), settings.policy, lambda: datetime.now(UTC))
         try:
             return await _run(operation, Host(settings, teams_secret(), engine, None))
         finally:
             await engine.close()
+
+
+def _opened(location: Location, access: str, stack: ExitStack) -> AnyDatabase:
+    if access == "create":
+        return open_database(location)
+    if isinstance(location, Path):
+        backups.require(location)
+        return Database(stack.enter_context(backups.scratch_copy(location)) if access == "read" else location)
+    from storage.postgres import database as postgres
+
+    if access == "read":
+        return postgres.Onlooker(location)
+    with suppress(postgres.Outdated):
+        postgres.verify(location)
+    return postgres.PostgresDatabase(location)
 
 
 def performer(host: Host, *operations: type[Operation[Any]]) -> Perform:

@@ -9,13 +9,15 @@ from bot.cli.admin import carry_out
 from bot.cli.examination import NOT_RUNNING, Examine, of_teams
 from bot.cli.settings import DEFAULT_FILE, BadSettings, Settings, read_settings, teams_secret
 from bot.engine.findings import Finding, doubtful, failed, fine, skipped
-from bot.web.control import Declined
+from bot.web.control import Declined, Elsewhere
 from bot.web.health import HEALTH_PATH, INSTANCE_HEADER
 from storage import backups
 from storage.database import StorageError, is_in_use
+from storage.location import Location, PostgresUrl
 
 TIMEOUT = aiohttp.ClientTimeout(total=10)
 
+_NOT_YET = "The server creates it when it first starts. If it has run before, name its settings with --settings."
 _AS_ITS_USER = "Run this as the user that the server runs as, with the same --settings."
 
 
@@ -56,12 +58,30 @@ def _settings(file: Path | None) -> Finding:
     return doubtful("settings", f"there is no {path}, so the defaults apply", fix)
 
 
-def _database(path: Path) -> Finding:
+def _postgres(url: PostgresUrl) -> Finding:
+    try:
+        from storage.postgres.database import Outdated, verify
+    except StorageError as error:
+        return failed("database", str(error), "Install that, then run this again.")
+    try:
+        verify(url)
+    except backups.NoDatabase as error:
+        return failed("database", str(error), f"{_NOT_YET} To move from SQLite, first run: gpudibs copy-database FILE")
+    except Outdated as error:
+        return failed("database", str(error), "Restart the server.")
+    except StorageError as error:
+        fix = "Check that PostgreSQL runs, that the URL is right, and that PGPASSWORD is set as for the server."
+        return failed("database", str(error), f"{fix} Use a gpudibs at least as new as the server's.")
+    return fine("database", f"{url} answers, and its tables are up to date")
+
+
+def _database(path: Location) -> Finding:
+    if not isinstance(path, Path):
+        return _postgres(path)
     try:
         backups.verify(path)
     except backups.NoDatabase as error:
-        fix = "The server creates it when it first starts. If it has run before, name its settings with --settings."
-        return failed("database", str(error), fix)
+        return failed("database", str(error), _NOT_YET)
     except backups.Damaged as error:
         return failed("database", str(error), "Stop the server, then run: gpudibs restore BACKUP")
     except StorageError as error:
@@ -74,6 +94,8 @@ def _database(path: Path) -> Finding:
 
 
 def _unexamined(settings: Settings, database: Finding, error: Exception) -> Finding:
+    if isinstance(error, Elsewhere):
+        return skipped("server", str(error))
     try:
         if is_in_use(settings.server.database):
             return failed("server", str(error), f"{_AS_ITS_USER} If it still does not answer, restart it.")

@@ -19,7 +19,9 @@ def init(
         list[str] | None, typer.Option(help="Links Unix accounts to sign-in names in this domain. Repeatable.")
     ] = None,
     timezone: Annotated[str | None, typer.Option(help="The lab's, such as America/Chicago.")] = None,
-    database: Annotated[Path, typer.Option(help="The SQLite file, relative to the settings.")] = Path("gpudibs.db"),
+    database: Annotated[
+        str, typer.Option(help="The SQLite file, relative to the settings, or a PostgreSQL URL.")
+    ] = "gpudibs.db",
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     settings: SettingsFile = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The Teams app to write.")] = Path("gpudibs.zip"),
@@ -28,6 +30,7 @@ def init(
     """Write the settings and the Teams app. In a terminal, it asks for what the options leave out."""
     from bot.cli.interview import set_up
     from bot.cli.settings import DEFAULT_FILE
+    from storage.location import read_location
 
     given = {
         "--url": url,
@@ -40,4 +43,10 @@ def init(
         "--timezone": timezone,
     }
     with explaining(ValueError, OSError):
+        try:
+            location = read_location(database)
+        except ValueError as error:
+            raise ValueError(f"--database: {error}") from None
+        if not isinstance(location, Path) and any("password" in option for option in location.options):
+            raise ValueError("--database: others can see a command's words, so put the password in PGPASSWORD instead")
         set_up(given, settings or DEFAULT_FILE, output, database=database, host=host, force=force)

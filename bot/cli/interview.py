@@ -27,7 +27,7 @@ Wrote {settings} and {package}. Next:
 5. Check it all with: gpudibs doctor"""
 
 
-def set_up(given: Given, settings: Path, package: Path, *, database: Path, host: str, force: bool) -> None:
+def set_up(given: Given, settings: Path, package: Path, *, database: str, host: str, force: bool) -> None:
     if settings.resolve() == package.resolve():
         raise ValueError("--settings and --output must be different files")
     if not host.strip():
@@ -42,7 +42,7 @@ def set_up(given: Given, settings: Path, package: Path, *, database: Path, host:
         file.parent.mkdir(parents=True, exist_ok=True)  # now, so that a lack of rights wastes no answers
 
     answers = _answers(given, asking=bool(missing))
-    values = answers | {"database": str(database), "host": host.strip()}
+    values = answers | {"database": database, "host": host.strip()}
     template = Template(files("bot.cli").joinpath("settings.template").read_text("utf-8"))
     text = template.substitute({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}).encode()
     package.write_bytes(app_package(str(answers["app_id"]), str(answers["url"])))

@@ -112,7 +112,9 @@ def backup(
     from storage.backups import back_up
 
     with _administering(settings) as read:
-        back_up(read.server.database, file, replace=replace)
+        back_up(
+            _sqlite_file(read, "back it up with: pg_dump --format=custom --file=FILE DATABASE"), file, replace=replace
+        )
     typer.echo(f"Wrote and checked {file} ({file.stat().st_size / 1e6:.1f} MB)")
 
 
@@ -125,12 +127,41 @@ def restore(
     from storage.database import InUse
 
     with _administering(settings) as read:
+        database = _sqlite_file(
+            read,
+            "stop every server and create an empty database. Then for pg_dump's file run: pg_restore --no-owner "
+            "--single-transaction --dbname=DATABASE FILE, or for a SQLite file: gpudibs copy-database FILE",
+        )
         try:
-            kept = backups.restore(file, read.server.database, datetime.now(read.policy.timezone))
+            kept = backups.restore(file, database, datetime.now(read.policy.timezone))
         except InUse as error:
             raise InUse(f"{error}; stop the server first") from None
-    typer.echo(f"Restored {read.server.database.resolve()}" + (f"\nWhat was there is now {kept}" if kept else ""))
+    typer.echo(f"Restored {database.resolve()}" + (f"\nWhat was there is now {kept}" if kept else ""))
     typer.echo("Node tokens are as they were at the backup: rotate or revoke again any that you changed since.")
+
+
+@app.command()
+def copy_database(
+    file: Annotated[Path, typer.Argument(help="The SQLite database, or a backup. It is not changed.")],
+    settings: SettingsFile = None,
+) -> None:
+    """Copy a SQLite database into the empty PostgreSQL one that the settings name. Stop the bot first."""
+    from storage.database import InUse, StorageError
+
+    with _administering(settings) as read:
+        url = read.server.database
+        if ":/" in str(file) or isinstance(url, Path):
+            raise StorageError(
+                'name the SQLite file here, and the target in the settings: database = "postgresql://..."'
+            )
+        from storage.postgres import copying
+
+        try:
+            counts = copying.copy_database(file, url)
+        except InUse as error:
+            raise InUse(f"{error}; stop the server first") from None
+    typer.echo(f"Copied and checked {sum(counts.values()):,} rows in {len(counts)} tables, to {url}")
+    typer.echo(f"{file} is as it was. You can start the server now.")
 
 
 @app.command()
@@ -156,7 +187,9 @@ def add_node(
     from bot.cli.admin import AddNode, carry_out
 
     with _administering(settings) as read:
-        database = f"{'the' if read.server.database.exists() else 'a new'} database {read.server.database.resolve()}"
+        database = f"the database {read.server.database}"
+        if isinstance(path := read.server.database, Path):
+            database = f"{'the' if path.exists() else 'a new'} database {path.resolve()}"
         token = asyncio.run(carry_out(AddNode(name=name, replace_token=replace_token), read))
     typer.echo(f"Stored in {database}", err=True)
     typer.echo(token)
@@ -194,6 +227,14 @@ def revoke(name: NodeName, settings: SettingsFile = None) -> None:
         name = asyncio.run(carry_out(RevokeToken(name=name), read))
     typer.echo(f"{name} has no token now, and shows as unknown. To bring it back: gpudibs node rotate {name}")
     typer.echo(f"To stop bookings there too, send the bot: /maintenance {name}")
+
+
+def _sqlite_file(settings: "Settings", instead: str) -> Path:
+    from storage.database import StorageError
+
+    if not isinstance(settings.server.database, Path):
+        raise StorageError(f"{settings.server.database} is PostgreSQL, so {instead} (see docs/postgresql.md)")
+    return settings.server.database
 
 
 @contextmanager

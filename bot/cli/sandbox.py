@@ -16,7 +16,8 @@ from bot.engine.mail import Message
 from bot.engine.store import Store
 from bot.engine.weekly import WeeklyDigest
 from bot.engine.writer import Clock
-from storage.database import Database
+from storage.database import open_database
+from storage.location import Location
 
 OLVI_ZONE = ZoneInfo("America/Chicago")
 ADMIN = "admin"
@@ -30,10 +31,16 @@ class Sandbox:
     """
 
     def __init__(
-        self, folder: Path, policy: Policy, cluster: Cluster, clock: Clock, show: Callable[[Message], None] | None
+        self,
+        folder: Path,
+        policy: Policy,
+        cluster: Cluster,
+        clock: Clock,
+        show: Callable[[Message], None] | None,
+        database: Location | None = None,
     ) -> None:
         self.cluster = cluster
-        self._file, self._clock, self._show = folder / "sandbox.db", clock, show
+        self._location, self._clock, self._show = database or folder / "sandbox.db", clock, show
         self._jumped = timedelta()
         self._accounts = dict(policy.accounts)
         self._policy = replace(policy, admins=policy.admins or frozenset([ADMIN]), accounts=self._accounts)
@@ -117,7 +124,7 @@ class Sandbox:
                 await self.engine.delivered(message, None)
 
     def _open_engine(self) -> Engine:
-        engine = Engine(Store(Database(self._file, durable=False)), self._policy, self.now)
+        engine = Engine(Store(open_database(self._location, durable=False)), self._policy, self.now)
         self._digest = WeeklyDigest(engine)
         self._changed: list[str] = [message.id for message in engine.mail.messages]
         if self._show:

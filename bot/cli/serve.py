@@ -8,6 +8,8 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler as Route
@@ -32,20 +34,30 @@ from bot.web.dashboard.routes import dashboard_routes
 from bot.web.health import health_route
 from bot.web.reports import report_route
 from bot.web.server import listen
-from storage.database import Database
+from storage.database import AnyDatabase, open_database
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
 async def serving(
-    settings: Settings, secret: str | None, clock: Clock, pacer: Pacer, timer: Timer, metrics_token: str = ""
+    settings: Settings,
+    secret: str | None,
+    clock: Clock,
+    pacer: Pacer,
+    timer: Timer,
+    metrics_token: str = "",
+    database: AnyDatabase | None = None,
 ) -> AsyncIterator[tuple[Engine, int]]:
-    """Yields the engine and the port."""
+    """Yields the engine and the port. It closes the database, also one that it is given."""
     server = settings.server
     async with AsyncExitStack() as stack:
-        database = Database(server.database)
-        engine = Engine(Store(database), settings.policy, clock)
+        database = database or open_database(server.database)
+        try:
+            engine = Engine(Store(database), settings.policy, clock)
+        except BaseException:
+            database.close()
+            raise
         stack.push_async_callback(engine.close)
         parser()  # built now, so that the first command does not wait for it
         await engine.catch_up()  # before the outbox starts, so that it sends nothing that has stopped being true
@@ -60,7 +72,7 @@ async def serving(
         perform = performer(
             Host(settings, secret, engine, health), AddNode, RotateToken, RevokeToken, ListNodes, Examine, ExportAudit
         )
-        await stack.enter_async_context(accept_control(server.database, perform))
+        await stack.enter_async_context(accept_control(server.database, database, perform))
         routes = [
             web.post(MESSAGES_PATH, activities),
             report_route(engine),
@@ -72,22 +84,38 @@ async def serving(
             from bot.web.metrics import metrics_route  # only now, as most labs can do without the memory it takes
 
             routes.append(metrics_route(engine, health, metrics_token))
+        if not isinstance(server.database, Path):
+            from bot.cli.standby import fenced
+
+            routes = fenced(routes, database)
         yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))
 
 
 async def run_server(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("bot").setLevel(logging.INFO)
+    stop, location = stop_signal(), settings.server.database
+    if isinstance(location, Path):
+        async with _live(settings, open_database(location), Pacer()):
+            await stop.wait()
+    else:
+        from bot.cli.standby import serve_in_turn
+
+        await serve_in_turn(location, partial(_live, settings), stop)
+
+
+@asynccontextmanager
+async def _live(settings: Settings, database: AnyDatabase, pacer: Pacer) -> AsyncIterator[None]:
     secret, for_metrics = teams_secret(), os.environ.get(METRICS_VARIABLE, "").strip()
-    stop = stop_signal()
-    async with serving(settings, secret, lambda: datetime.now(UTC), Pacer(), Timer(), for_metrics) as (engine, port):
+    clock = partial(datetime.now, UTC)
+    async with serving(settings, secret, clock, pacer, Timer(), for_metrics, database) as (engine, port):
         log.info("Listening on http://%s:%d, in the time zone %s", settings.server.host, port, settings.policy.timezone)
         if not list(engine.state.nodes):
             log.info("There are no nodes yet. Add one with: gpudibs node add NAME")
         for name in settings.policy.nodes.keys() - {node.name for node in engine.state.nodes}:
             log.warning("The settings have rules for %s, but no node of that name has been added", name)
         gc.freeze()  # or each full collection would stall a command while it walked all the imported code
-        await stop.wait()
+        yield
 
 
 def stop_signal() -> asyncio.Event:

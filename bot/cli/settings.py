@@ -20,6 +20,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     StringConstraints,
     ValidationError,
     create_model,
@@ -30,6 +31,7 @@ from bot.chat.lengths import read_length
 from bot.core.clock import QuietHours
 from bot.core.policy import Policy
 from bot.teams.settings import GUID, PublicUrl, TeamsSettings
+from storage.location import Location, read_location
 
 DEFAULT_FILE = Path("gpudibs.toml")
 SECRET_VARIABLE = "GPUDIBS_TEAMS_SECRET"
@@ -113,7 +115,7 @@ _Rules = _table(Policy)
 class Server(BaseModel):
     model_config = _STRICT
 
-    database: Path = Path("gpudibs.db")
+    database: Annotated[Location, PlainValidator(read_location)] = Path("gpudibs.db")
     host: _Name = "127.0.0.1"
     port: int = Field(3978, ge=0, le=65535)
     teams: TeamsSettings | None = None
@@ -156,7 +158,7 @@ def read_settings(file: Path | None) -> Settings:
         server = Server.model_validate({key: value for key, value in values.items() if key in Server.model_fields})
         rules = {key: value for key, value in values.items() if key not in Server.model_fields}
         policy = read_policy(rules, machine_zone())
-        database = path.parent / server.database.expanduser()
+        database = path.parent / server.database.expanduser() if isinstance(server.database, Path) else server.database
         for admin in policy.admins:
             if not re.match(GUID, admin):
                 raise BadSettings(f"admins: {admin!r} is not an Entra object id")
@@ -183,7 +185,9 @@ def explain(error: ValidationError) -> str:
         key, cause = str(fault["loc"][-1]), fault["msg"].removeprefix("Value error, ")
         if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             guesses = get_close_matches(key, known, n=1)
-            if "secret" in key or "password" in key:
+            if re.fullmatch("(database|db|pg|postgres(ql)?)_?password", key.lower()):
+                cause = "is not a setting; PostgreSQL's password goes in the environment variable PGPASSWORD"
+            elif "secret" in key or "password" in key:
                 cause = f"belongs in the environment variable {SECRET_VARIABLE}, not in this file"
             elif "metrics" in key:
                 cause = f"is not a setting; the environment variable {METRICS_VARIABLE} turns on /metrics"

@@ -10,6 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from bot.core.clock import FOREVER, MINUTE
 from bot.engine.engine import Engine
 from bot.engine.weekly import WeeklyDigest
+from storage.database import Away
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ async def alarm(engine: Engine) -> AsyncIterator[None]:
         failed = False
         try:
             await engine.catch_up()
+        except Away:
+            return  # this engine is about to be closed
         except Exception:
             log.exception("Could not act on what is due; trying again shortly")
             failed = True

@@ -10,7 +10,7 @@ from enum import StrEnum
 from bot.core.clock import MINUTE
 from bot.engine.mail import Message
 from bot.engine.writer import Writer
-from storage.database import Database
+from storage.database import AnyDatabase
 
 LATE_AFTER = 2 * MINUTE  # the alarm rings at least once a minute
 HUNG_AFTER_SECONDS = 5.0
@@ -36,7 +36,7 @@ class _Queue:
 
 
 class Health:
-    def __init__(self, writer: Writer, database: Database, *, delivers: bool) -> None:
+    def __init__(self, writer: Writer, database: AnyDatabase, *, delivers: bool) -> None:
         self.instance = secrets.token_hex(8)  # tells this process from any other that answers at its address
         self._writer, self._database = writer, database
         self._queues: dict[str, _Queue] = {}

@@ -18,7 +18,7 @@ from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
 from storage import history, tables
-from storage.database import Database, Model, Row
+from storage.database import AnyDatabase, Away, Model, Row
 
 T = TypeVar("T")
 
@@ -47,10 +47,14 @@ _SLOT_COLUMNS = {f"slot_{field.name}": field.name for field in fields(Slot)}
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: AnyDatabase) -> None:
         self._database = database
         self._thread = ThreadPoolExecutor(1, "database")
         self._reader = ThreadPoolExecutor(1, "history")
+
+    def require_lock(self) -> None:
+        if not self._database.is_held:
+            raise Away("the lock on the database was lost")
 
     def load(self) -> tuple[State, Mail]:
         state, mail = State.empty(), Mail.empty()
@@ -76,7 +80,7 @@ class Store:
         return await asyncio.get_running_loop().run_in_executor(self._reader, self._database.read, query)
 
     async def save(self, state: State, mail: Mail, before: Mail, entries: list[Entry], recording: Recording) -> None:
-        """Commit what these drafts changed. Raises StorageError, and then nothing is saved."""
+        """Commit what these drafts changed. After a StorageError nothing is saved, or else the lock is lost."""
         drafts: dict[str, Table[Any]] = state.named() | mail.named()
         batches = []
         for name, (_, model) in _STORED.items():

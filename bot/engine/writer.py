@@ -56,6 +56,7 @@ class Writer:
 
     async def _write(self, decide: Callable[[Desk], T], catch_up: bool) -> T:
         async with self._lock:
+            self.store.require_lock()  # without it memory may be behind, and even "nothing has changed" untrue
             now = self.clock()
             if catch_up and (due := self.agenda.take(now)):
                 try:

@@ -277,7 +277,7 @@ def test_a_generated_past_is_the_same_rolled_up_or_not(make_lab):
     for rolled_up in (True, False):
         lab = make_lab()
         lab.do(lab.engine.close())
-        fill(lab.sandbox._file, 50, lab.now, rolled_up=rolled_up)
+        fill(lab.sandbox._location, 50, lab.now, rolled_up=rolled_up)
         lab.sandbox.engine = lab.sandbox._open_engine()
         answers.append((hours(lab), days(lab), stints(lab)))
     assert answers[0] == answers[1]

@@ -9,30 +9,25 @@ from bot.engine.nodes import BadNodeName
 from gpudibs_agent.report import DriveReport, HomeReport
 
 
-def set_read_only(server, read_only):
-    connection = server.engine.store._database._connection.connection.driver_connection
-    connection.execute(f"PRAGMA query_only={read_only}")
-
-
 async def test_nobody_is_told_booked_for_something_unsaved(server, teams):
     await server.send(teams.dm(server.alice, "mine"))
-    set_read_only(server, True)
+    server.fill_the_disk()
     for activity in (teams.dm(server.alice, "reserve 4 gpus 6h"), teams.dm(server.bob, "reserve 4 gpus 6h")):
         (answer,) = await server.send(activity)
         assert ("couldn't save" in answer.text, server.reservations) == (True, [])
     server.cluster.start("job", "alice", "olvi-1", [0], server.now)
     assert (await server.report("olvi-1"))[0] == 503
-    set_read_only(server, False)
+    server.fill_the_disk(False)
     await server.send(teams.dm(server.alice, "reserve 4 gpus 6h"))
     assert [reservation.key for reservation in server.reservations] == ["R1"]
 
 
 async def test_what_fell_due_while_nothing_could_be_saved_happens_afterwards(server, teams):
     await server.run("alice", "olvi-1", range(5))
-    set_read_only(server, True)
+    server.fill_the_disk()
     with pytest.raises(Exception, match="cannot save"):
         await server.wait(minutes=3)
-    set_read_only(server, False)
+    server.fill_the_disk(False)
     await server.wait(seconds=5)
     assert "using 5 GPUs" in (await teams.next()).text
 

@@ -4,20 +4,32 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from bot.engine.store import Store
-from storage.database import Database
+from storage.database import open_database
 from tests.support.lab import moment
 
 
-def opened(revision, folder):
-    with closing(sqlite3.connect(folder / "old.db")) as connection:
-        connection.executescript(Path(__file__).with_name("formats").joinpath(f"{revision}.sql").read_text("utf-8"))
-    with closing(Store(Database(folder / "old.db"))) as store:
-        return *store.load(), store.every_reservation()
+@pytest.fixture
+def opened(tmp_path, new_database):
+    def open_old(revision):
+        with closing(sqlite3.connect(file := tmp_path / "old.db")) as connection:
+            connection.executescript(Path(__file__).with_name("formats").joinpath(f"{revision}.sql").read_text("utf-8"))
+        if url := new_database():
+            from storage.postgres.copying import copy_database
+
+            before = file.read_bytes()
+            copy_database(file, url)
+            assert file.read_bytes() == before
+        with closing(Store(open_database(url or file))) as store:
+            return *store.load(), store.every_reservation()
+
+    return open_old
 
 
-def test_revision_0001_opens_whole(tmp_path):
-    state, mail, reservations = opened("0001", tmp_path)
+def test_revision_0001_opens_whole(opened):
+    state, mail, reservations = opened("0001")
 
     assert [(r.key, r.owner, r.status, r.gpus, r.request.note) for r in reservations] == [
         ("R1", "bob", "ended", 1, ""),
@@ -38,8 +50,8 @@ def test_revision_0001_opens_whole(tmp_path):
     )
 
 
-def test_revision_0002_opens_whole(tmp_path):
-    state, mail, (moved, claiming, active, booked_over) = opened("0002", tmp_path)
+def test_revision_0002_opens_whole(opened):
+    state, mail, (moved, claiming, active, booked_over) = opened("0002")
 
     (objection,), (move,) = moved.objections, claiming.claim.moves
     assert (objection.by, objection.reason, objection.silence.since) == ("carol", "demo", moment("09:00"))
@@ -56,8 +68,8 @@ def test_revision_0002_opens_whole(tmp_path):
     assert {"objection", "deadline_conflict", "dispute", "heads_up", "unused"} <= {m.kind for m in mail.messages}
 
 
-def test_revision_0003_opens_whole(tmp_path):
-    state, _, (reservation,) = opened("0003", tmp_path)
+def test_revision_0003_opens_whole(opened):
+    state, _, (reservation,) = opened("0003")
 
     (run,), node = state.runs, state.nodes["olvi-2"]
     assert (run.reservation, run.indices, run.booked_it, run.began_at) == (

@@ -74,7 +74,7 @@ class Member:
 
 
 class Lab:
-    def __init__(self, folder, start="09:00", hardware=OLVI, people=PEOPLE, **settings):
+    def __init__(self, folder, start="09:00", hardware=OLVI, people=PEOPLE, database=None, **settings):
         self._runner = asyncio.Runner()
         self.do = self._runner.run
         self.members = {name: Member(self, name) for name in (*people, "admin")}
@@ -84,7 +84,7 @@ class Lab:
         self.every_version = []
         self._jobs = 0
         policy, begins = read_policy({"weekly_digest": False} | settings, OLVI_ZONE), moment(start)
-        self.sandbox = Sandbox(folder, policy, Cluster(hardware), lambda: begins, self._show)
+        self.sandbox = Sandbox(folder, policy, Cluster(hardware), lambda: begins, self._show, database)
         self.do(self.sandbox.begin(people))
 
     def _show(self, message):

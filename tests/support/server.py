@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import sqlite3
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from datetime import timedelta
@@ -81,7 +82,9 @@ class VirtualTimer(Timer):
 class Server:
     """Olvi, with Alice, Bob, Carol and the admin Ada. Its clock stands at Monday 09:00 until it is moved."""
 
-    def __init__(self, folder, teams, rules='stale_after = "1d"', paced=False):
+    def __init__(self, folder, teams, rules='stale_after = "1d"', paced=False, database=None):
+        if database:
+            rules = f'database = "{database}"\n{rules}'
         self.teams, self._paced = teams, paced
         self.alice, self.bob, self.carol, self.ada = map(teams.add_member, ["Alice", "Bob", "Carol", "Ada"])
         self.settings_file = write_settings(folder, teams, self.ada, rules)
@@ -155,4 +158,5 @@ class Server:
     def fill_the_disk(self, full=True):
         """Every commit fails while it is full."""
         connection = self.engine.store._database._connection.connection.driver_connection
-        connection.execute(f"PRAGMA query_only={full}")
+        is_sqlite = isinstance(connection, sqlite3.Connection)
+        connection.execute(f"PRAGMA query_only={full}" if is_sqlite else f"SET default_transaction_read_only={full}")

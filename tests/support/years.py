@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 from random import Random
 
 from bot.cli.sandbox import OLVI_ZONE
@@ -19,7 +18,8 @@ from bot.engine.ledger import Ledger
 from bot.engine.rollup import next_step
 from bot.engine.store import to_row
 from storage import history, tables
-from storage.database import Database
+from storage.database import open_database
+from storage.location import read_location
 
 NAMES = "alice bob carol dave erin farid grace hiro ines jonas kavya lena mateo nour olga priya quinn ravi sofia tariq"
 PEOPLE = tuple(Person(name, name, "") for name in NAMES.split())
@@ -31,7 +31,7 @@ GPUS = 8
 
 def fill(file, days, until, *, people=PEOPLE, nodes=("olvi-1", "olvi-2"), zone=OLVI_ZONE, seed=1, rolled_up=True):
     """Each node has about 30 jobs and 4 reservations a day, and an outage every month or so."""
-    with closing(Database(Path(file), durable=False)) as database:
+    with closing(open_database(file, durable=False)) as database:
         (lab,) = database.load(tables.LabRow) or [to_row(Lab(), tables.LabRow)]
         _add_missing(database, tables.PersonRow, people)
         _add_missing(database, tables.NodeRow, [Node(name, "", until) for name in nodes])
@@ -102,4 +102,4 @@ class _Past:
 
 
 if __name__ == "__main__":
-    fill(sys.argv[1], int(sys.argv[2]), datetime.now(UTC))
+    fill(read_location(sys.argv[1]), int(sys.argv[2]), datetime.now(UTC))
