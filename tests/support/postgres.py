@@ -28,7 +28,7 @@ class Postgres:
         debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self.programs = Path(debians[-1] if debians else tools.program("initdb")).resolve().parent
         self.port, self._data, self._numbers = free_port(), folder / "data", count()
-        self._as = {"cwd": folder}
+        self._spare, self._as = [], {"cwd": folder}
         if os.geteuid() == 0:  # PostgreSQL refuses root
             nobody = pwd.getpwnam("nobody")
             shutil.chown(folder, nobody.pw_uid, nobody.pw_gid)
@@ -66,6 +66,19 @@ class Postgres:
         self.sql(f"CREATE DATABASE {name} OWNER {owner} {how}")
         return PostgresUrl(f"postgresql://{owner}@127.0.0.1:{self.port}/{name}")
 
+    @contextmanager
+    def lending(self):
+        """Empty databases that are used again, since each is hundreds of files to create and remove."""
+        lent = []
+
+        def lend():
+            lent.append(self._spare.pop() if self._spare else self.new_database())
+            self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION lab", lent[-1])
+            return lent[-1]
+
+        yield lend
+        self._spare += (url for url in lent if self.holder(url) is None)
+
     def holder(self, url):
         """The process of the session that has the lock."""
         from storage.postgres.lease import HOLDER
@@ -93,4 +106,8 @@ def throwaway_postgres(fsync=False):
 @pytest.fixture(params=["sqlite", "postgresql"], name="new_database")
 def on_both_databases(request):
     """Import this to run a file's or a folder's tests on each."""
-    return request.getfixturevalue("postgres").new_database if request.param == "postgresql" else lambda: None
+    if request.param == "sqlite":
+        yield lambda: None
+    else:
+        with request.getfixturevalue("postgres").lending() as lend:
+            yield lend
