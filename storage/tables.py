@@ -59,6 +59,7 @@ class NodeRow(SQLModel, table=True):
     shortage: Any = Field(sa_type=JSON)
     troubles: Any = Field(sa_type=JSON)
     drives: Any = Field(sa_type=JSON)
+    cuda: str | None
 
 
 class VisitRow(SQLModel, table=True):
@@ -79,6 +80,7 @@ class ReservationRow(SQLModel, table=True):
     slot_gpus: int | None
     slot_start: datetime | None
     slot_end: datetime | None = Field(index=True)
+    slot_model: str | None
     indices: Any = Field(sa_type=JSON)
     short_notice: bool
     depends_on_jobs: bool
@@ -127,6 +129,7 @@ class WatchRow(SQLModel, table=True):
     found_on: str | None
     told_at: datetime | None
     over: bool
+    wanted: Any = Field(sa_type=JSON)
 
 
 class RunRow(SQLModel, table=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ import pynvml
 from gpudibs_agent import doubts
 from gpudibs_agent.device import DRIVER_GONE, LOST, Device, NoSlices, Usage
 from gpudibs_agent.process_lists import ImplausibleReading
-from gpudibs_agent.report import MAX_GPUS, UUID
+from gpudibs_agent.report import MAX_GPUS, UUID, VERSION
 
 # A failed start can run nvidia-modprobe and write to the kernel log, so it is not tried on every read.
 READS_BETWEEN_STARTS = 5
@@ -35,6 +36,7 @@ class Card:
     uuid: str | None = None
     model: str | None = None
     total_mib: int | None = None
+    capability: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class GpuReading:
 class Driver:
     def __init__(self) -> None:
         self.version: str | None = None
+        self.cuda: str | None = None
         self.garbles_lists = False  # lasts for the session, since a list of one process reads well in any layout
         self._started = False
         self._problem = ""
@@ -90,6 +93,7 @@ class Driver:
             pynvml.nvmlInit()
             self._started = True
             self.version = pynvml.nvmlSystemGetDriverVersion()
+            self.cuda = _version(lambda: divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100))
         count = pynvml.nvmlDeviceGetCount()
         if not 0 < count <= MAX_GPUS:
             raise self._end_session(f"the NVIDIA driver lists {count} GPUs; a node must have 1 to {MAX_GPUS}")
@@ -121,13 +125,14 @@ class Driver:
         try:
             model = pynvml.nvmlDeviceGetName(handle)
         except _GPU_FAILURES:
-            model = None  # nothing is decided by the name
+            model = None  # the GPU is still usable
         # Indices shift when the driver restarts without one of its cards. Swapping keeps the missing one on the list.
         for old_index, card in enumerate(self._cards):
             if card.uuid == uuid:
                 self._cards[old_index], self._cards[index] = self._cards[index], card
                 break
-        self._cards[index] = replace(self._cards[index], uuid=uuid, model=model)
+        capability = _version(lambda: pynvml.nvmlDeviceGetCudaComputeCapability(handle))
+        self._cards[index] = replace(self._cards[index], uuid=uuid, model=model, capability=capability)
         self._devices[index] = Device(handle)
 
     def _read_gpu(self, index: int) -> GpuReading:
@@ -150,3 +155,12 @@ class Driver:
             return GpuReading(index, self._cards[index], problem=str(failure))
         doubt = doubts.MIG_WITHOUT_SLICES if isinstance(failure, NoSlices) else doubts.cannot_read("some GPUs", failure)
         return GpuReading(index, self._cards[index], doubt=doubt)
+
+
+def _version(read: Callable[[], tuple[int, int]]) -> str | None:
+    """Old drivers do not say."""
+    try:
+        text = "{}.{}".format(*read())
+    except pynvml.NVMLError:
+        return None
+    return text if re.fullmatch(VERSION, text) else None

@@ -67,6 +67,7 @@ class Observer:
         return Report(
             problem=None,
             driver=_bounded(self._driver.version),
+            cuda=self._driver.cuda,
             gpus=tuple([gpu.empty_report or self._gpu_report(gpu, now) for gpu in self._gpus]),
             doubts=tuple([doubt[:MAX_TEXT] for doubt in sorted(found)[:MAX_DOUBTS]]),
         )
@@ -136,6 +137,7 @@ class Observer:
             problem=_bounded(reading.problem),
             processes=_within_limit(processes),
             unlisted=gpu.unlisted,
+            capability=reading.card.capability,
             load_percent=usage.load_percent if usage else None,
         )
         if not processes:

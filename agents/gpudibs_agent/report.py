@@ -18,6 +18,7 @@ MAX_DRIVES = 16
 MAX_HOMES = 20
 MAX_TEXT = 256
 UUID = r"[A-Za-z0-9-]{1,96}"
+VERSION = r"[0-9]{1,2}\.[0-9]{1,2}"
 
 
 def _field(**bounds: object) -> Any:
@@ -63,6 +64,7 @@ class GpuReport:
     processes: tuple[ProcessReport, ...] = _field(max_length=MAX_PROCESSES_PER_GPU)
     unlisted: bool = _optional(False)  # it is, or may be, in use by processes that cannot be listed
     load_percent: int | None = _optional(None, ge=0, le=100)  # only ever shown; None if the driver does not say
+    capability: str | None = _optional(None, pattern=f"^{VERSION}$")  # compute capability, such as "8.0"
 
 
 @dataclass(frozen=True)
@@ -88,3 +90,4 @@ class Report:
     # What keeps some owners or readings unknown, each worded for an admin and the same for as long as it lasts.
     doubts: tuple[str, ...] = _optional((), max_length=MAX_DOUBTS)
     drives: tuple[DriveReport, ...] = _optional((), max_length=MAX_DRIVES)
+    cuda: str | None = _optional(None, pattern=f"^{VERSION}$")  # the newest that the driver supports

@@ -17,6 +17,7 @@ from bot.chat.wording import watches as watch_words
 from bot.core import booking, breaches, changes, claims, episodes, objections, people, upkeep, watches
 from bot.core.availability import availability
 from bot.core.maintenance import is_retired
+from bot.core.matching import matching
 from bot.core.placing import Change
 from bot.core.reservation import Reservation
 
@@ -26,14 +27,15 @@ _CODE_LENGTH = 10
 
 
 def free(call: Call) -> Answer:
-    state, name = call.turn.state, call.args.node()
+    state, (name, wanted) = call.turn.state, call.args.node_and_filter()
     in_use = [state.nodes[name]] if name else [n for n in state.nodes_in_order() if not is_retired(call.turn, n)]
-    found = [availability(call.turn, node) for node in in_use or state.nodes_in_order()]
+    in_use = in_use or state.nodes_in_order()
+    found = [availability(call.turn, node, wanted) for node in matching(call.turn, in_use, wanted, "free", name)]
     nodes = {
         f.node.name: {"idle": f.idle if f.node.known else None, "available": f.available if f.node.known else None}
         for f in found
     }
-    return Answer("free", free_words.free(call.voice, found, call.ask.person), {"nodes": nodes})
+    return Answer("free", free_words.free(call.voice, found, call.ask.person, wanted, in_use), {"nodes": nodes})
 
 
 def reserve(call: Call) -> Answer:

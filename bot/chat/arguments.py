@@ -6,7 +6,8 @@ from datetime import datetime, timedelta, tzinfo
 
 from lark import Token
 
-from bot.chat.grammar import later_than_what, normal, read_words, sort
+from bot.chat.filters import Cluster, take_filter
+from bot.chat.grammar import MOST_CHARS, later_than_what, normal, read_words, sort
 from bot.chat.moments import Moments
 from bot.chat.notes import split_note
 from bot.chat.phrase import BEFORE_A_TIME, Phrase, is_number
@@ -15,6 +16,7 @@ from bot.chat.text import Misread, quoted, within_note_limit
 from bot.chat.tokens import TIME_PARTS
 from bot.chat.words import NodeNames, squashed
 from bot.core.clock import floor_minute
+from bot.core.filters import ANY, Filter
 from bot.core.placing import Change
 from bot.core.reservation import Request
 from bot.core.state import Turn
@@ -51,6 +53,18 @@ class Arguments:
             return node
         fixes = [f"/{self.verb} {guess}" for guess in nodes.like(name)]
         raise Misread(f"There is no node called {quoted(name)}.", fixes or [f"/{self.verb}"])
+
+    def node_and_filter(self) -> tuple[str | None, Filter]:
+        text = normal(self.text)
+        if not text or len(text) > MOST_CHARS or self._nodes().named(text):
+            return self.node(), ANY
+        wanted, rest = take_filter(self.verb, text, self._cluster())
+        if not wanted:
+            return self.node(), ANY
+        try:
+            return replace(self, text=re.sub(r"(?:^| )(?:on|in)$", "", rest.replace(",", "").strip())).node(), wanted
+        except Misread as misread:
+            raise Misread(misread.cause, (f"{fix} {wanted.typed}" for fix in misread.fixes)) from None
 
     def key(self) -> str | None:
         key, rest = self._leading_key(keep_words=False)
@@ -126,9 +140,9 @@ class Arguments:
             fixes = [phrase.command(f"{key or ''} until {' '.join(phrase.of_type(*TIME_PARTS))}")]
         raise Misread(f"/{self.verb} takes either a length, such as 2h, or an end, such as until 8pm.", fixes)
 
-    def wanted(self) -> tuple[int, str | None]:
-        """How many GPUs, and on which node."""
-        phrase = self._words(self.text)
+    def wanted(self) -> tuple[int, str | None, Filter]:
+        """How many GPUs, on which node, and which will do."""
+        phrase = read_words(self.verb, self.text, self._nodes(), cluster=self._cluster())
         counts = [token for token in _counts_in(phrase) if phrase.previous(token).type not in BEFORE_A_TIME]
         if len(counts) > 1:
             raise phrase.both(*counts[:2])
@@ -137,7 +151,7 @@ class Arguments:
             unwanted = next((token for token in others if not token.type.startswith("_")), others[0])
             fix = phrase.command(f"{count} gpu{'s' * (count > 1)} {phrase.node or ''}")
             raise Misread(f"/{self.verb} takes a count and a node, so I can't use {quoted(unwanted)}.", [fix])
-        return count, phrase.node
+        return count, phrase.node, phrase.wanted
 
     def _leading_key(self, *, keep_words: bool) -> tuple[str | None, str]:
         if number := _LEADING_NUMBER.match(self.text):
@@ -154,7 +168,7 @@ class Arguments:
 
     def _request(self) -> Request:
         booking, note = split_note(self.verb, self.text, self._nodes(), self._is_understood)
-        phrase = self._words(booking, note)
+        phrase = read_words(self.verb, booking, self._nodes(), note, self._cluster())
         phrase.may_be_a_count = not phrase.of_type("COUNT")
         return read_request(self._moments(sort(phrase)))
 
@@ -171,8 +185,14 @@ class Arguments:
         except Misread:
             return False
 
-    def _words(self, text: str, note: str = "") -> Phrase:
-        return read_words(self.verb, text, self._nodes(), note)
+    def _words(self, text: str) -> Phrase:
+        return read_words(self.verb, text, self._nodes())
+
+    def _cluster(self) -> Cluster:
+        def has_model(name: str) -> bool:
+            return any(node.spec(model).model == name for node in self.turn.state.nodes for model in node.models)
+
+        return Cluster(self._nodes(), self.turn.policy.groups, has_model)
 
     def _moments(self, phrase: Phrase) -> Moments:
         return Moments(phrase, self.turn.now, self.zone)

@@ -6,12 +6,14 @@ from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedToken
 
+from bot.chat.filters import Cluster, take_filter
 from bot.chat.lengths import read_length, show_length
 from bot.chat.numbers import in_digits
 from bot.chat.phrase import BEFORE_A_TIME, Parts, Phrase
 from bot.chat.text import Misread, quoted
 from bot.chat.tokens import scan, tokens_of
 from bot.chat.words import NodeNames, not_understood, the_node
+from bot.core.filters import ANY
 
 _RULES = r"""
     start: _item*
@@ -25,7 +27,7 @@ _RULES = r"""
     %declare COUNT LENGTH OFFSET ID WORD DATE CLOCK WEEKDAY NEAR_DAY PART ZONE NOW HENCE
     %declare _FOR _AT _FROM _BETWEEN _AFTER _BY _TO _IN _TIME
 """
-_MOST_CHARS = 300
+MOST_CHARS = 300
 _LOOK_ALIKES = str.maketrans(dict.fromkeys("‐‑‒–—―−", "-") | dict.fromkeys("’‘ʼ", "'"))
 _VULGAR_FRACTION = re.compile(r"(\d)⁄")  # tidying turns ½ into three characters, which then run into the 1 of 1½
 _TWO_FIGURES = re.compile(
@@ -58,12 +60,13 @@ def spelled_out(text: str) -> str:
     return in_digits(" ".join(_VULGAR_FRACTION.sub(r" \1/", normal(text)).split()))
 
 
-def read_words(verb: str, text: str, nodes: NodeNames, note: str = "") -> Phrase:
-    """A phrase whose words are all known, but not yet sorted."""
-    if len(text) > _MOST_CHARS:
-        raise Misread(f"That is too long to be one command. I read {_MOST_CHARS} characters, apart from a note.")
+def read_words(verb: str, text: str, nodes: NodeNames, note: str = "", cluster: Cluster | None = None) -> Phrase:
+    """A phrase whose words are all known, but not yet sorted. With a `cluster`, it may have a filter."""
+    if len(text) > MOST_CHARS:
+        raise Misread(f"That is too long to be one command. I read {MOST_CHARS} characters, apart from a note.")
     text = spelled_out(text)
-    phrase = Phrase(verb, text, tokens_of(text), note)
+    wanted, text = take_filter(verb, text, cluster) if cluster else (ANY, text)
+    phrase = Phrase(verb, text, tokens_of(text), note, wanted=wanted)
     _refuse_known_traps(phrase)
     phrase.node = the_node(phrase, nodes)
     return phrase

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from lark import Token
 
 from bot.chat.text import Misread, quoted
+from bot.core.filters import ANY, Filter
 
 Parts = dict[str, Token]  # by the token's type
 BEFORE_A_TIME = ("_AT", "_FROM", "_BETWEEN", "_TO", "_AFTER", "_BY")
@@ -30,6 +31,7 @@ class Phrase:
     tokens: list[Token]
     note: str = ""
     node: str | None = None
+    wanted: Filter = ANY
     may_be_a_count: bool = False  # whether a lone figure could be a number of GPUs
     plain: Parts = field(default_factory=dict)
     begin: Parts = field(default_factory=dict)
@@ -51,7 +53,9 @@ class Phrase:
     def command(self, text: str) -> str:
         keys = set(map(str, self.of_type("ID")))
         words = (word.upper() if word in keys else word for word in text.split())
-        return " ".join([f"/{self.verb}", *words]) + (f' for "{self.note}"' if self.note else "")
+        return " ".join([f"/{self.verb}", *words, *self.wanted.typed.split()]) + (
+            f' for "{self.note}"' if self.note else ""
+        )
 
     def edited(self, edits: Iterable[tuple[Token, str]]) -> str:
         """The text, with each of these tokens replaced."""

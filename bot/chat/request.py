@@ -44,8 +44,19 @@ def read_request(moments: Moments) -> Request:
     if length is None:
         raise Misread("For how long?", (phrase.command(f"{phrase.text} for {guess}") for guess in USUAL_LENGTHS))
     if start == floor_minute(moments.now):
-        return Request(gpus, length, phrase.node, at_once=True, until=end, deadline=deadline, note=phrase.note)
-    return Request(gpus, length, phrase.node, start, after=after, deadline=deadline, note=phrase.note)
+        return Request(
+            gpus,
+            length,
+            phrase.node,
+            at_once=True,
+            until=end,
+            deadline=deadline,
+            note=phrase.note,
+            wanted=phrase.wanted,
+        )
+    return Request(
+        gpus, length, phrase.node, start, after=after, deadline=deadline, note=phrase.note, wanted=phrase.wanted
+    )
 
 
 def count_in(phrase: Phrase) -> int | None:

@@ -6,7 +6,8 @@ from datetime import datetime
 from itertools import count
 from math import sin
 
-from gpudibs_agent.report import MAX_GPUS, GpuReport, ProcessReport, Report
+from bot.core.hardware import spec_of
+from gpudibs_agent.report import MAX_GPUS, VERSION, GpuReport, ProcessReport, Report
 
 
 class Impossible(Exception):
@@ -14,11 +15,28 @@ class Impossible(Exception):
 
 
 @dataclass(frozen=True)
+class Cards:
+    gpus: int = field(metadata={"ge": 1, "le": MAX_GPUS})
+    model: str
+    mib: int | None = field(default=None, metadata={"ge": 1})
+
+
+@dataclass(frozen=True)
 class Hardware:
     gpus: int = field(default=8, metadata={"ge": 1, "le": MAX_GPUS})
     model: str = "NVIDIA A100-SXM4-40GB"
-    mib: int = field(default=40960, metadata={"ge": 1})
-    cuda: str = "12.4"
+    mib: int | None = field(default=None, metadata={"ge": 1})  # None: as the model is sold
+    cuda: str | None = field(default="12.4", metadata={"pattern": f"^(?:{VERSION}|[0-9]{{1,2}})$"})
+    also: tuple[Cards, ...] = ()  # other models, at the indices that follow
+
+    def __post_init__(self) -> None:
+        if len(self.cards) > MAX_GPUS:
+            raise ValueError(f"a node has {MAX_GPUS} GPUs at most")
+
+    @property
+    def cards(self) -> list[Cards]:
+        """One for each index."""
+        return [each for each in (Cards(self.gpus, self.model, self.mib), *self.also) for _ in range(each.gpus)]
 
 
 OLVI = {"olvi-1": Hardware(), "olvi-2": Hardware()}
@@ -48,7 +66,7 @@ class Cluster:
         return self.nodes[node]
 
     def check(self, node: str, gpus: Sequence[int]) -> None:
-        installed = self.hardware(node).gpus
+        installed = len(self.hardware(node).cards)
         if not gpus or len(set(gpus)) < len(gpus) or not all(0 <= gpu < installed for gpu in gpus):
             raise Impossible(f"a job needs different GPUs from 0 to {installed - 1}, which is what {node} has")
 
@@ -80,18 +98,19 @@ class Cluster:
         return self.jobs.pop(name)
 
     def report(self, node: str, now: datetime) -> Report:
-        hardware = self.nodes[node]
-        processes: list[list[ProcessReport]] = [[] for _ in range(hardware.gpus)]
+        cards = self.nodes[node].cards
+        processes: list[list[ProcessReport]] = [[] for _ in cards]
         for job in self.jobs.values():
             for gpu, (mib, busy) in job.use.items() if job.node == node else ():
                 age = (now - job.started).total_seconds()
                 processes[gpu].append(ProcessReport(job.pid, job.user, mib, age, busy, busy, display=False))
-        gpus = (_gpu_report(hardware, index, running, now) for index, running in enumerate(processes))
-        return Report(problem=None, driver=None, gpus=tuple(gpus))
+        gpus = (_gpu_report(cards[index], index, running, now) for index, running in enumerate(processes))
+        return Report(problem=None, driver=None, gpus=tuple(gpus), cuda=self.nodes[node].cuda)
 
 
-def _gpu_report(hardware: Hardware, index: int, running: list[ProcessReport], now: datetime) -> GpuReport:
+def _gpu_report(card: Cards, index: int, running: list[ProcessReport], now: datetime) -> GpuReport:
     # Each job has a level of its own, about which it wavers.
     loads = (74 + p.pid * 7 % 20 + round(5 * sin(now.timestamp() / 7 + index)) for p in running if p.computing)
     used_mib, load = sum(p.mib or 0 for p in running), max(loads, default=0)
-    return GpuReport(index, None, hardware.model, hardware.mib, used_mib, None, tuple(running), load_percent=load)
+    mib = card.mib or 1024 * min(spec_of(card.model).sizes, default=40)
+    return GpuReport(index, None, card.model, mib, used_mib, None, tuple(running), load_percent=load)

@@ -7,6 +7,7 @@ from datetime import timedelta
 from bot.core import claims, planner
 from bot.core.episodes import open_episode
 from bot.core.lookup import find
+from bot.core.matching import matching, most_of_one_model
 from bot.core.notices import CHANNEL
 from bot.core.people import require_admin
 from bot.core.placing import Change, as_approved, is_too_late, needs_approval, put_in, slot_for
@@ -22,7 +23,8 @@ def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -
     for earlier in state.reservations_of(owner) if card else ():
         if earlier.card == card:
             raise AlreadyBooked(earlier)
-    most = max((len(node.healthy) for node in planner.named_or_all(turn, request.node)), default=0)
+    nodes = matching(turn, planner.named_or_all(turn, request.node), request.wanted, "reserve", request.node)
+    most = max((most_of_one_model(turn, node, request.wanted) for node in nodes), default=0)
     if request.gpus > most:
         raise NoSuchGpus(request, most)
     if request.length > policy.max_length:
@@ -54,12 +56,15 @@ def ask_for_more(turn: Turn, person: str, length: timedelta) -> list[Reservation
     if episode is None or episode.absent_since or waiting:
         raise NoBreach("ask", any_open=waiting)
     unreserved = Counter(
-        name
+        (name, turn.state.nodes[name].model_of(use.gpu))
         for name in dict.fromkeys(held.node for held in episode.evidence.held)
         for use in uses_of(turn, person, turn.state.nodes[name])
         if not use.covered
     )
-    requests = (Request(count, length, node, at_once=True, extra=True) for node, count in unreserved.items())
+    requests = (
+        Request(count, length, node, at_once=True, extra=True, model=model)
+        for (node, model), count in unreserved.items()
+    )
     return [reserve(turn, person, request) for request in requests]
 
 

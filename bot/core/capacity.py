@@ -3,13 +3,16 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.downtime import out_at
+from bot.core.filters import ANY, Filter
 from bot.core.limits import add_up, limit_of
+from bot.core.matching import models_for
 from bot.core.model import Node
 from bot.core.reservation import Claim, Reservation, Slot
 from bot.core.state import Turn
@@ -18,8 +21,9 @@ from bot.core.usage import takers_of
 NOBODY = ""
 
 Booking = tuple[str, Slot]  # with its owner
-# When, whose, and the change in all reserved GPUs, in long-reserved GPUs and in the asker's own.
-_Step = tuple[datetime, str, int, int, int]
+# A slot's part in all reserved GPUs, in long-reserved GPUs, in the asker's own, and in those of the model asked for.
+_Weights = tuple[int, int, int, int]
+_Step = tuple[datetime, str, str | None, int, int, int, int]  # when, whose, which model, and the change in each
 
 
 class Crowding(NamedTuple):
@@ -37,17 +41,30 @@ class Need:
     extra: bool = False
     lifted: frozenset[str] = frozenset()  # reservations that are being changed, and so are not in the way
     planned: tuple[Booking, ...] = ()  # places that the same plan has already taken
+    wanted: Filter = ANY
+    model: str | None = None
 
     def slot(self, node: str, start: datetime) -> Slot:
         # Ending on a whole minute lets the next person book from the time that they read on the card.
-        return Slot(node, self.gpus, start, floor_minute(start) + self.length)
+        return Slot(node, self.gpus, start, floor_minute(start) + self.length, self.model)
+
+
+def choices(turn: Turn, node: Node, need: Need) -> list[Need]:
+    """The need as one for each of the node's models that will do, humblest first."""
+    if not (need.wanted or need.model or node.is_mixed):
+        return [need]
+    models = models_for(turn, node, need.wanted)
+    return [need] if need.model in models else [replace(need, model=model) for model in models]
 
 
 class UnreservedUse:
     """Today's unreserved use of a node by others than `asker`, who adopts their own jobs."""
 
-    def __init__(self, turn: Turn, node: Node, asker: str) -> None:
+    def __init__(self, turn: Turn, node: Node, asker: str, model: str | None = None) -> None:
         uses = takers_of(turn, node) if node.known else []
+        if model:
+            of_model = node.healthy_of(model)
+            uses = [use for use in uses if use.gpu in of_model]
         counted_as_reserved = {use.gpu for use in uses if use.covered}
         self._uses, self._held = uses, Counter(use.holder for use in uses)
         self.gpus_by_holder: dict[str | None, list[int]] = defaultdict(list)
@@ -89,50 +106,61 @@ def crowded_spans(
     turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime
 ) -> Iterator[Crowding]:
     """In order, the spans between `since` and `until` with no room, if unreserved use lasts until `jobs_end`."""
-    room, long_room = _room(turn, node, need, len(node.healthy))
+    room, long_room, model_room = _room(turn, node, need, ())
     own_room = own_limit(turn, node, need) - need.gpus
     is_in_use = node.holdings or turn.state.runs.tagged(node.name)
-    jobs = UnreservedUse(turn, node, need.owner) if since < jobs_end and is_in_use else None
+    jobs = {
+        model: UnreservedUse(turn, node, need.owner if need.model in (None, model) else NOBODY, model)
+        for model in (node.models if since < jobs_end and is_in_use else ())
+    }
 
     steps = _steps(turn, node, need, since, until)
-    steps += (jobs_end, NOBODY, 0, 0, 0), (FOREVER, NOBODY, 0, 0, 0)
+    steps += (jobs_end, NOBODY, None, 0, 0, 0, 0), (FOREVER, NOBODY, None, 0, 0, 0, 0)
     if windows := turn.state.maintenance.tagged(node.name):
         windows = [window for window in windows if window.overlaps(since, until)]
-        steps += ((edge, NOBODY, 0, 0, 0) for window in windows for edge in (window.start, window.end))
+        steps += ((edge, NOBODY, None, 0, 0, 0, 0) for window in windows for edge in (window.start, window.end))
     out: Collection[int] = ()
-    reserved: Counter[str | None] = Counter()
-    load = long_load = own_load = 0
-    for moment, owner, change, long_change, own_change in sorted(steps):
+    reserved: dict[str | None, Counter[str | None]] = {model: Counter() for model in jobs}
+    load = long_load = own_load = model_load = 0
+    for moment, owner, booked, change, long_change, own_change, model_change in sorted(steps, key=itemgetter(0)):
         if moment > since:
             if windows:
                 out = out_at(windows, node, since)
-                room, long_room = _room(turn, node, need, len(set(node.healthy) - out))
-            running = jobs.count(reserved, out) if jobs and since < jobs_end else 0
-            if load + running > room or long_load + running > long_room or own_load > own_room:
-                yield Crowding(since, moment, running + max(load - room, long_load - long_room))
+                room, long_room, model_room = _room(turn, node, need, out)
+            running = on_model = 0
+            if jobs and since < jobs_end:
+                for model, use in jobs.items():
+                    running += (count := use.count(reserved[model], out))
+                    on_model += count if model == need.model else 0
+            of_model = model_load + on_model - model_room
+            if load + running > room or long_load + running > long_room or of_model > 0 or own_load > own_room:
+                yield Crowding(since, moment, max(running + load - room, running + long_load - long_room, of_model))
             if moment >= until:
                 return
             since = moment
-        reserved[owner] += change
+        if booked in reserved:
+            reserved[booked][owner] += change
         load += change
         long_load += long_change
         own_load += own_change
+        model_load += model_change
 
 
-def _room(turn: Turn, node: Node, need: Need, in_service: int) -> tuple[int, int]:
-    """How many GPUs the need leaves for all other load, and for long load."""
-    room = in_service - need.gpus
+def _room(turn: Turn, node: Node, need: Need, out: Collection[int]) -> tuple[int, int, int]:
+    """How many GPUs the need leaves for all other load, for long load, and of its model. The spare is the node's."""
+    room = len(set(node.healthy).difference(out)) - need.gpus
+    model_room = len(set(node.healthy_of(need.model)).difference(out)) - need.gpus if need.model else room
     takes_spare = need.length <= turn.policy.short_job or (need.approved and room == 0)
-    return room, room if takes_spare else room - turn.spare_on(node)
+    return room, room if takes_spare else room - turn.spare_on(node), model_room
 
 
 def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime) -> list[_Step]:
     state, short_job = turn.state, turn.policy.short_job
 
-    def weights(owner: str, slot: Slot) -> tuple[int, int, int]:
+    def weights(owner: str, slot: Slot) -> _Weights:
         here = slot.gpus if slot.node == node.name else 0
         own = slot.gpus if owner == need.owner and add_up(turn, owner, slot.node, node.name) else 0
-        return here, here if slot.end - slot.start > short_job else 0, own
+        return here, here if slot.end - slot.start > short_job else 0, own, here if slot.model == need.model else 0
 
     elsewhere = [r for r in own_in_scope(turn, node, need) if r.placed.node != node.name]
     booked = [
@@ -140,8 +168,9 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
     ]
     steps: list[_Step] = []
     for owner, slot in (*booked, *need.planned):
-        load, long_load, own = weights(owner, slot)
-        steps += (slot.start, owner, load, long_load, own), (slot.end, owner, -load, -long_load, -own)
+        load, long_load, own, alike = weights(owner, slot)
+        steps.append((slot.start, owner, slot.model, load, long_load, own, alike))
+        steps.append((slot.end, owner, slot.model, -load, -long_load, -own, -alike))
     for reservation, claim in state.open_claims():
         if reservation.key not in need.lifted:
             rest = Claim(claim.slot, tuple(move for move in claim.moves if move.key not in need.lifted))
@@ -151,15 +180,16 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
 
 
 def _held_for_a_claim(
-    taken: list[Booking], freed: list[Booking], weights: Callable[[str, Slot], tuple[int, int, int]]
+    taken: list[Booking], freed: list[Booking], weights: Callable[[str, Slot], _Weights]
 ) -> Iterator[_Step]:
     """A claim may be granted or not, so it holds whatever its plan needs beyond what it would free."""
     signed = [(sign, slot, weights(owner, slot)) for sign, side in ((1, taken), (-1, freed)) for owner, slot in side]
-    held = [0, 0, 0]
+    held = [0, 0, 0, 0]
     for moment in sorted({end for _, slot, weight in signed if any(weight) for end in (slot.start, slot.end)}):
         covering = [(sign, weight) for sign, slot, weight in signed if slot.start <= moment < slot.end]
-        before, held = held, [max(0, sum(sign * weight[part] for sign, weight in covering)) for part in range(3)]
-        yield moment, NOBODY, held[0] - before[0], held[1] - before[1], held[2] - before[2]
+        before, held = held, [max(0, sum(sign * weight[part] for sign, weight in covering)) for part in range(4)]
+        load, long_load, own, alike = (now - was for now, was in zip(held, before, strict=True))
+        yield moment, NOBODY, None, load, long_load, own, alike
 
 
 def room_lasts(turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime) -> datetime:
@@ -184,5 +214,5 @@ def first_fit(
 
 def outlasts_jobs(turn: Turn, need: Need, slot: Slot) -> bool:
     """Whether what is left of the slot fits even if today's unreserved use goes on."""
-    node = turn.state.nodes[slot.node]
+    node, need = turn.state.nodes[slot.node], need if need.model == slot.model else replace(need, model=slot.model)
     return room_lasts(turn, node, need, max(slot.start, turn.now), slot.end, FOREVER) == slot.end

@@ -153,7 +153,7 @@ def _allowed(turn: Turn, person: str, reservation: Reservation, slot: Slot) -> R
 
 
 def _need(turn: Turn, reservation: Reservation, slot: Slot) -> Need:
-    return need_of(turn, reservation, Request(slot.gpus, slot.length))
+    return need_of(turn, reservation, Request(slot.gpus, slot.length, model=slot.model))
 
 
 def _has_room(turn: Turn, reservation: Reservation, slot: Slot) -> bool:
@@ -164,7 +164,7 @@ def _has_room(turn: Turn, reservation: Reservation, slot: Slot) -> bool:
 
 
 def _cannot_grow(turn: Turn, person: str, reservation: Reservation, slot: Slot, need: Need) -> NoRoom:
-    most = min(slot.gpus - 1, len(turn.state.nodes[slot.node].healthy))
+    most = min(slot.gpus - 1, len(turn.state.nodes[slot.node].healthy_of(slot.model)))
     smaller = (replace(slot, gpus=size) for size in range(most, reservation.gpus, -1))
     fitting = (s for s in smaller if _has_room(turn, _allowed(turn, person, reservation, s) or reservation, s))
     obstacles = planner.obstacles(turn, need, slot.node, max(slot.start, turn.now), slot.end)
@@ -175,7 +175,8 @@ def _cannot_grow(turn: Turn, person: str, reservation: Reservation, slot: Slot, 
 def _cannot_extend(turn: Turn, r: Reservation, wanted: datetime, furthest: datetime, limit: Limit) -> CannotExtend:
     old = r.placed
     rest = Request(old.gpus, min(wanted - old.end, turn.policy.max_length), old.node, old.end, note=r.request.note)
-    need = Need(r.owner, rest.gpus, rest.length)
+    rest = replace(rest, wanted=r.request.wanted, model=old.model)
+    need = Need(r.owner, rest.gpus, rest.length, wanted=rest.wanted, model=rest.model)
     obstacles = planner.obstacles(turn, need, old.node, old.end, wanted) if limit == "room" else Obstacles()
     offers = [] if limit == "approval" else planner.offers(turn, need, rest, turn.now, fewer_too=False)
     return CannotExtend(r, wanted, furthest, limit, obstacles, rest, offers)

@@ -139,7 +139,9 @@ def _room_for(turn: Turn, reservation: Reservation, window: Maintenance, kept: l
     slots = [r.placed for r in kept if r.placed.start < until and r.placed.end > since]
     starts = [other.start for other in slots] + [other.start for other in windows]
     return min(
-        len(set(node.healthy) - out_at(windows, node, moment)) - sum(s.gpus for s in slots if s.start <= moment < s.end)
+        len(set(node.healthy_of(model)) - out_at(windows, node, moment))
+        - sum(s.gpus for s in slots if s.start <= moment < s.end and model in (None, s.model))
+        for model in {None, slot.model}
         for moment in {since, *(start for start in starts if since < start < until)}
     )
 

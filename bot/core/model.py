@@ -3,11 +3,13 @@
 A *holder* is a person's id or, for a Unix account that is linked to nobody, `UNLINKED` plus the account's name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from bot.core.filters import ANY, Filter
+from bot.core.hardware import Spec, spec_of
 from bot.core.table import Record
 
 UNLINKED = "unix:"
@@ -133,6 +135,11 @@ class Gpu:
     model: str | None
     fault: str | None = None
     faulty_since: datetime | None = None
+    mib: int | None = None
+    capability: str | None = None
+
+    def spec(self, cuda: str | None = None) -> Spec:
+        return spec_of(self.model, self.mib, self.capability, cuda)
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +222,7 @@ class Node(Record):
     shortage: Shortage | None = None
     troubles: tuple[Trouble, ...] = ()
     drives: tuple[Drive, ...] = ()
+    cuda: str | None = None  # the newest that its driver supports
 
     @property
     def key(self) -> str:
@@ -232,6 +240,30 @@ class Node(Record):
     def healthy(self) -> list[int]:
         return [gpu.index for gpu in self.gpus if gpu.fault is None]
 
+    @property
+    def is_mixed(self) -> bool:
+        return len({gpu.model for gpu in self.gpus if gpu.model}) > 1
+
+    @property
+    def models(self) -> Mapping[str | None, tuple[Gpu, ...]]:
+        """What is booked separately, humblest first. A node with one model has only None, which means any GPU."""
+        if not self.is_mixed:
+            return {None: self.gpus}
+        named = sorted((gpu for gpu in self.gpus if gpu.model), key=lambda gpu: gpu.spec().worth)
+        return {name: tuple(g for g in self.gpus if g.model == name) for name in dict.fromkeys(g.model for g in named)}
+
+    def healthy_of(self, model: str | None) -> list[int]:
+        return [gpu.index for gpu in self.gpus if gpu.fault is None and model in (None, gpu.model)]
+
+    def model_of(self, index: int) -> str | None:
+        return next((gpu.model for gpu in self.gpus if gpu.index == index), None) if self.is_mixed else None
+
+    def spec(self, model: str | None) -> Spec:
+        """Of the one with the least memory, since a reservation may get any of them."""
+        alike = [gpu for gpu in self.gpus if gpu.model and model in (None, gpu.model)] or self.gpus
+        least = min(alike, key=lambda gpu: (gpu.fault is not None, gpu.mib or 0), default=None)
+        return least.spec(self.cuda) if least else spec_of(None)
+
 
 @dataclass(frozen=True, slots=True)
 class Watch(Record):
@@ -245,10 +277,11 @@ class Watch(Record):
     found_on: str | None = None
     told_at: datetime | None = None
     over: bool = False
+    wanted: Filter = ANY
 
     @property
     def key(self) -> str:
-        return f"watch {self.person} {self.node or '-'}"
+        return f"watch {self.person} {self.node or '-'} {self.wanted.typed}".rstrip()
 
     @property
     def tags(self) -> Iterable[str]:

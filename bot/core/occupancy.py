@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 from bot.core import drives, troubles
 from bot.core.clock import FOREVER, MINUTE
+from bot.core.hardware import cuda_of_driver
 from bot.core.model import Gpu, Holding, Node, Visit
-from bot.core.reading import ProcessReading, Reading, has_unexplained_memory
+from bot.core.reading import GpuReading, ProcessReading, Reading, has_unexplained_memory
 from bot.core.state import Turn
 
 HOLDING_GAP = MINUTE
@@ -23,11 +24,8 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
         problem = reading.problem or "the agent sees no GPUs"
         return replace(node, problem=problem, heard_at=heard_at, unknown_since=node.unknown_since or now)
 
-    faulty_since = {gpu.index: gpu.faulty_since for gpu in node.gpus}
-    gpus = tuple(
-        Gpu(gpu.index, gpu.uuid, gpu.model, gpu.problem, (faulty_since.get(gpu.index) or now) if gpu.problem else None)
-        for gpu in sorted(reading.gpus, key=lambda gpu: gpu.index)
-    )
+    earlier = {gpu.index: gpu for gpu in node.gpus}
+    gpus = tuple(_gpu(gpu, earlier.get(gpu.index), now) for gpu in sorted(reading.gpus, key=lambda gpu: gpu.index))
     before = {(holding.gpu, holding.account): holding for holding in node.holdings}
     holdings = [
         _holding(node, before.pop(place, None), place, processes, now, heard_at)
@@ -48,6 +46,7 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
     return replace(
         node,
         gpus=gpus,
+        cuda=reading.cuda or cuda_of_driver(reading.driver),
         holdings=tuple(holdings),
         heard_at=heard_at,
         unknown_since=None,
@@ -55,6 +54,13 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
         shortage=shortage,
         troubles=troubles.seen(turn, node, reading),
     )
+
+
+def _gpu(read: GpuReading, earlier: Gpu | None, now: datetime) -> Gpu:
+    faulty_since = ((earlier and earlier.faulty_since) or now) if read.problem else None
+    if earlier and read.model is None and read.uuid in (None, earlier.uuid):  # one that is lost stays what it was
+        return replace(earlier, uuid=read.uuid, fault=read.problem, faulty_since=faulty_since)
+    return Gpu(read.index, read.uuid, read.model, read.problem, faulty_since, read.total_mib, read.capability)
 
 
 def _changed_hands(node: Node, holdings: list[Holding]) -> bool:

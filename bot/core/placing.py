@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.core import planner, room
-from bot.core.capacity import Need, outlasts_jobs, overlapping
+from bot.core.capacity import Need, choices, outlasts_jobs, overlapping, room_lasts
 from bot.core.clock import HOUR, floor_minute
 from bot.core.limits import most_without_asking
+from bot.core.matching import matching
 from bot.core.model import Node
 from bot.core.policy import Policy
 from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
@@ -25,6 +26,8 @@ class Change:
     length: timedelta | None = None
 
     def applied_to(self, request: Request) -> Request:
+        if self.node not in (None, request.node):
+            request = replace(request, model=None)
         request = replace(request, gpus=self.gpus or request.gpus, node=self.node or request.node)
         if self.length:
             request = replace(request, length=self.length, until=None)
@@ -36,13 +39,32 @@ class Change:
 def need_of(turn: Turn, reservation: Reservation, request: Request) -> Need:
     length = request.until - floor_minute(turn.now) if request.until else request.length
     approved, lifted = reservation.approved_by is not None, frozenset([reservation.key])
-    return Need(reservation.owner, request.gpus, length, approved, reservation.request.extra, lifted)
+    return Need(
+        reservation.owner,
+        request.gpus,
+        length,
+        approved,
+        reservation.request.extra,
+        lifted,
+        (),
+        request.wanted,
+        request.model,
+    )
 
 
 def as_it_stands(reservation: Reservation) -> Request:
     slot, asked = reservation.placed, reservation.request
     length = slot.end - floor_minute(slot.start)
-    return Request(slot.gpus, length, slot.node, slot.start, deadline=asked.deadline, note=asked.note)
+    return Request(
+        slot.gpus,
+        length,
+        slot.node,
+        slot.start,
+        deadline=asked.deadline,
+        note=asked.note,
+        wanted=asked.wanted,
+        model=slot.model,
+    )
 
 
 def as_it_would_move(turn: Turn, reservation: Reservation) -> Request:
@@ -118,6 +140,7 @@ def slot_for(turn: Turn, verb: Verb, reservation: Reservation, request: Request)
     need, asked_at = need_of(turn, reservation, request), reservation.asked_at
     if slot := planner.place(turn, need, request, asked_at):
         return slot
+    matching(turn, planner.named_or_all(turn, request.node), request.wanted, verb, request.node)
     offers = planner.offers(turn, need, request, asked_at, fewer_too=verb != "move")
     offers = [offer for offer in offers if offer != reservation.slot]
     subject = None if verb == "reserve" else reservation
@@ -127,8 +150,8 @@ def slot_for(turn: Turn, verb: Verb, reservation: Reservation, request: Request)
 def put_in(turn: Turn, reservation: Reservation, slot: Slot) -> Reservation:
     """The slot is known to fit."""
     old, policy = reservation.slot, turn.policy
-    if old is None or (old.node, old.start) != (slot.node, slot.start):
-        is_news = old is None or slot.node != old.node or slot.start < old.start
+    if old is None or (old.node, old.model, old.start) != (slot.node, slot.model, slot.start):
+        is_news = old is None or (slot.node, slot.model) != (old.node, old.model) or slot.start < old.start
         reservation = replace(
             reservation,
             status=Status.SCHEDULED,
@@ -150,6 +173,22 @@ def depends_on_jobs(turn: Turn, reservation: Reservation) -> bool:
         return False
     # Maintenance that came after it can crowd it with no job in its way.
     return not turn.state.maintenance.tagged(reservation.placed.node) or bool(room.booked_over(turn, reservation))
+
+
+def settle_models(turn: Turn, node: Node) -> None:
+    """After a change of cards. A reservation that fits no one model of a node that is now mixed keeps any GPUs."""
+    models = node.models
+    for r in sorted((r for r in turn.state.reservations_on(node.name) if r.placed.model not in models), key=_seniority):
+        slot, need = r.placed, replace(need_of(turn, r, as_it_stands(r)), extra=True, model=None)
+        ways = choices(turn, node, need)
+        ways.sort(key=lambda way: -len(set(r.indices).intersection(node.healthy_of(way.model))))
+        since = max(slot.start, turn.now)
+        fitting = (way.model for way in ways if room_lasts(turn, node, way, since, slot.end, turn.now) == slot.end)
+        turn.state.reservations.put(replace(r, slot=replace(slot, model=next(fitting, None))))
+
+
+def _seniority(reservation: Reservation) -> tuple[bool, int]:
+    return reservation.status is not Status.ACTIVE, reservation.number
 
 
 def after_jobs_end(turn: Turn, node: Node) -> None:

@@ -4,13 +4,22 @@ from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.core.capacity import Need, UnreservedUse, first_fit, outlasts_jobs, overlapping, own_in_scope, own_limit
+from bot.core.capacity import (
+    Need,
+    UnreservedUse,
+    choices,
+    first_fit,
+    outlasts_jobs,
+    overlapping,
+    own_in_scope,
+    own_limit,
+)
 from bot.core.clock import FOREVER, MINUTE, round_up
 from bot.core.model import Node
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Request, Slot
 from bot.core.state import Turn, name_order
-from bot.core.usage import last_node_of
+from bot.core.usage import last_node_of, uses_of
 
 _FIRST_FEW = 16
 
@@ -62,7 +71,8 @@ def offers(turn: Turn, need: Need, request: Request, asked_at: datetime, *, fewe
 
 
 def elsewhere(turn: Turn, need: Need, other_than: str, earliest: datetime, latest: datetime) -> Slot | None:
-    others = [node for node in candidates(turn, None) if node.name != other_than]
+    need = replace(need, model=None)
+    others = [node for node in candidates(turn, None) if node.name != other_than and choices(turn, node, need)]
     # An offer need not be the best of a large cluster, if one of the first few can start as soon as any could.
     near = best(turn, need, others[:_FIRST_FEW], earliest, earliest) if len(others) > _FIRST_FEW else None
     return near or best(turn, need, others, earliest, latest)
@@ -79,6 +89,8 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
     state = turn.state
     found = Obstacles(too_far=start > turn.now + turn.policy.horizon)
     for node in [] if found.too_far else [state.nodes[named]] if named else state.nodes_in_order():
+        if not (models := [choice.model for choice in choices(turn, node, need)]):
+            continue
         windows = [window for window in state.maintenance.tagged(node.name) if window.overlaps(start, end)]
         if closed := [window for window in windows if not window.gpus]:  # then nothing else there matters
             found.maintenance += [w for w in closed if named or not w.is_open_ended or w.start > turn.now]
@@ -92,9 +104,10 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
             found.most = max(found.most or 0, int(most))
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
             continue
-        found.reservations += overlapping(state.reservations_on(node.name), need, start, end)
-        if start < turn.notice_ends:
-            jobs = UnreservedUse(turn, node, need.owner).gpus_by_holder
+        there = overlapping(state.reservations_on(node.name), need, start, end)
+        found.reservations += [other for other in there if other.placed.model in (None, *models)]
+        for model in models if start < turn.notice_ends else ():
+            jobs = UnreservedUse(turn, node, need.owner, model).gpus_by_holder
             found.jobs += [(node.name, holder, len(gpus)) for holder, gpus in jobs.items()]
     for reservation, claim in state.open_claims():
         places = claim.bookings(reservation.owner)
@@ -118,21 +131,30 @@ def open_from(turn: Turn, node: Node, earliest: datetime) -> datetime:
 
 
 def preferred(turn: Turn, need: Need, tied: list[Slot]) -> Slot:
-    """Of slots on different nodes that start together."""
+    """Of slots on different nodes, or of different models, that start together."""
     if len(tied) == 1:
         return tied[0]
     home = last_node_of(turn, need.owner)
-    tied = sorted(tied, key=lambda slot: (slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)))
+    tied = sorted(tied, key=lambda slot: _humility(turn, need, slot) if slot.model else ())
+    tied.sort(key=lambda slot: (slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)))
     return next((slot for slot in tied if outlasts_jobs(turn, need, slot)), tied[0])
+
+
+def _humility(turn: Turn, need: Need, slot: Slot) -> tuple[int, ...]:
+    """Least for the model on which the asker has jobs to adopt, and then for the one that others will miss least."""
+    node = turn.state.nodes[slot.node]
+    own = (use for use in uses_of(turn, need.owner, node) if not use.covered)
+    return -sum(node.model_of(use.gpu) == slot.model for use in own), list(node.models).index(slot.model)
 
 
 def best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime) -> Slot | None:
     tied: list[Slot] = []
     for node in nodes:
-        if slot := first_fit(turn, node, need, open_from(turn, node, earliest), latest):
-            if slot.start < latest:
-                tied, latest = [], slot.start
-            tied.append(slot)
+        for choice in choices(turn, node, need):
+            if slot := first_fit(turn, node, choice, open_from(turn, node, earliest), latest):
+                if slot.start < latest:
+                    tied, latest = [], slot.start
+                tied.append(slot)
     return preferred(turn, need, tied) if tied else None
 
 

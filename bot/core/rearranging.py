@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.core import planner
-from bot.core.capacity import Crowding, Need, crowded_spans, first_fit
+from bot.core.capacity import Crowding, Need, choices, crowded_spans, first_fit
 from bot.core.clock import FOREVER, MINUTE, floor_minute, round_up
 from bot.core.model import Node
 from bot.core.reservation import Claim, Move, Request, Reservation, Slot, Status
@@ -54,7 +54,7 @@ def holds_good(turn: Turn, need: Need, claim: Claim) -> bool:
     """Whether the plan still fits. As with any booking, jobs that started since do not count against it."""
     need = replace(need, lifted=need.lifted | {move.key for move in claim.moves})
     for owner, slot in claim.bookings(need.owner):
-        need = replace(need, owner=owner, gpus=slot.gpus, length=slot.length)
+        need = replace(need, owner=owner, gpus=slot.gpus, length=slot.length, model=slot.model)
         if any(crowded_spans(turn, turn.state.nodes[slot.node], need, slot.start, slot.end, turn.now)):
             return False
         need = replace(need, planned=(*need.planned, (owner, slot)))
@@ -73,18 +73,19 @@ class _Search:
 
     def best(self, most_moves: int) -> Claim | None:
         """If the effort runs out, the best so far."""
-        leads: list[tuple[Node, _Sets]] = [
-            (node, partial(self._clearing, node, self._need, self._opens(node), self._latest, frozenset()))
+        leads: list[tuple[Node, Need, _Sets]] = [
+            (node, need, partial(self._clearing, node, need, self._opens(node), self._latest, frozenset()))
             for node in self._nodes
+            for need in choices(self._turn, node, self._need)
         ]
         tried = set()
         with suppress(_Exhausted):
             for size in range(1, most_moves + 1):
-                for node, sets in list(leads):
+                for node, need, sets in list(leads):
                     for lifted in sets(size):
-                        if (node.name, lifted) not in tried:
-                            tried.add((node.name, lifted))
-                            leads += ((node, lead) for lead in self._try(node, lifted))
+                        if (node.name, need.model, lifted) not in tried:
+                            tried.add((node.name, need.model, lifted))
+                            leads += ((node, need, lead) for lead in self._try(node, need, lifted))
                 if self._plans:
                     break
         if not self._plans:
@@ -156,9 +157,9 @@ class _Search:
             if start <= latest:
                 yield from widen(already, index, start)
 
-    def _try(self, node: Node, lifted: _Lifted) -> list[_Sets]:
+    def _try(self, node: Node, need: Need, lifted: _Lifted) -> list[_Sets]:
         """Record the plans that lift this set. For when there are none, say which larger sets are worth a try."""
-        state, need = self._turn.state, replace(self._need, lifted=self._need.lifted | lifted)
+        state, need = self._turn.state, replace(need, lifted=need.lifted | lifted)
         slot = self._fit(node, need, self._opens(node), self._latest)
         if slot is None:
             return []
@@ -172,7 +173,7 @@ class _Search:
             for r in waiting:
                 old, home = r.placed, state.nodes[r.placed.node]
                 latest = planner.latest_start(self._turn, r.request.deadline, old.length)
-                own = Need(r.owner, old.gpus, old.length, lifted=need.lifted, planned=planned)
+                own = Need(r.owner, old.gpus, old.length, lifted=need.lifted, planned=planned, model=old.model)
                 if new := self._fit(home, own, old.start, latest):
                     nexts.append(Move(r.key, r.owner, old, new))
                     continue

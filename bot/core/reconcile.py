@@ -13,7 +13,7 @@ from bot.core.clock import FOREVER
 from bot.core.hearing import note_uptime
 from bot.core.liveness import check_liveness
 from bot.core.occupancy import forget_departed
-from bot.core.placing import after_jobs_end
+from bot.core.placing import after_jobs_end, settle_models
 from bot.core.reservation import Reservation, Slot, Status
 from bot.core.spare import check_spare
 from bot.core.state import State, Turn
@@ -125,6 +125,7 @@ class _Pass:
     def _node(self, name: str) -> datetime:
         turn, node = self._turn, self._state.nodes[name]
         self._waiting["holder"].update(map(self._state.holder_of, node.tags))
+        settle_models(turn, node)
         changes_at = maintenance.follow(turn, node)
         node, falls_silent = check_liveness(turn, node, maintenance.expected_back(turn, node, self._started_at))
         holdings = node.holdings

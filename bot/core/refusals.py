@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from bot.core.downtime import Maintenance
+from bot.core.filters import ANY, Filter
 from bot.core.reservation import Request, Reservation, Slot
 
 Verb = Literal[
@@ -112,9 +113,17 @@ class NoSuchGpus(Refusal):
 
 
 @dataclass
+class NoMatch(Refusal):
+    verb: str
+    wanted: Filter
+    node: str | None
+
+
+@dataclass
 class NeverAvailable(Refusal):
     node: str | None
     most: int
+    wanted: Filter = ANY
 
 
 @dataclass

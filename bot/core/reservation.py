@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
+from bot.core.filters import ANY, Filter
 from bot.core.stopwatch import Stopwatch
 from bot.core.table import Record
 
@@ -24,6 +25,8 @@ class Request:
     deadline: datetime | None = None  # it must end by then
     note: str = ""
     extra: bool = False  # for GPUs already in use over the limit, so on top of the owner's other reservations
+    wanted: Filter = ANY
+    model: str | None = None  # never typed: it keeps a change to the model that it has on `node`
 
 
 class Status(StrEnum):
@@ -40,6 +43,7 @@ class Slot:
     gpus: int
     start: datetime
     end: datetime
+    model: str | None = None  # a key of `Node.models`
 
     @property
     def length(self) -> timedelta:

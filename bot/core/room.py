@@ -9,14 +9,24 @@ from bot.core.clock import FOREVER, MINUTE
 from bot.core.model import Node
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
-from bot.core.usage import Use, booked_by_runs, headroom, in_service_until, kept_for_runs, takers_of, usable_on, uses_on
+from bot.core.usage import (
+    Use,
+    booked_by_runs,
+    headroom,
+    in_service_until,
+    kept_for_runs,
+    takers_of,
+    usable_on,
+    uses_on,
+    uses_under,
+)
 
 ASK_AHEAD = 30 * MINUTE
 
 
 def pick_gpus(turn: Turn, node: Node) -> None:
     """Give each active reservation its indices: those that its jobs have, then its earlier picks, then idle ones."""
-    active = turn.state.active_on(node.name)
+    active = sorted(turn.state.active_on(node.name), key=lambda r: r.placed.model is None)  # any GPU will do for those
     if not active:
         return
     kept, for_runs = kept_for_runs(turn, node), booked_by_runs(turn, node.name)
@@ -30,7 +40,7 @@ def pick_gpus(turn: Turn, node: Node) -> None:
         # One booked for a job adopts no other, unless that job must wait for the others to end in any case.
         run = for_runs.get(reservation.key)
         adopts = run is None or (run.began_at is None and headroom(turn, run.person, node.name) < run.gpus)
-        own = [use for use in uses if use.holder == reservation.owner and adopts]
+        own = uses_under(node, reservation, uses) if adopts else []
         own = own[: reservation.gpus - len(given)]
         uses = [use for use in uses if use not in own]
         picks[reservation.number] = given + [use.gpu for use in own]
@@ -38,7 +48,8 @@ def pick_gpus(turn: Turn, node: Node) -> None:
     for group in ([reservation for reservation in active if reservation not in displaced], displaced):
         for earlier_picks_only, reservation in product((True, False), group):
             picked = picks[reservation.number]
-            picked += _choices(reservation, idle, lasts, earlier_picks_only)[: reservation.gpus - len(picked)]
+            alike = [i for i in node.healthy_of(model) if i in idle] if (model := reservation.placed.model) else idle
+            picked += _choices(reservation, alike, lasts, earlier_picks_only)[: reservation.gpus - len(picked)]
             idle = [index for index in idle if index not in picked]
     for reservation in active:
         reservation = replace(reservation, indices=tuple(sorted(picks[reservation.number])))
@@ -90,7 +101,7 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
         running = _running_at(turn, beside, moment)
         on_the_spare = sum(r.gpus for r in running if r.placed.length <= short_job)
         spare = max(0, turn.spare_on(node) - on_the_spare) if slot.length > short_job else 0
-        found |= dict.fromkeys(_in_the_way(turn, node, running, moment, spare, excused=reservation.owner))
+        found |= dict.fromkeys(_in_the_way(turn, node, running, moment, slot.model, spare, excused=reservation.owner))
     return list(found)
 
 
@@ -111,16 +122,21 @@ def ask_for_room(turn: Turn, node: Node) -> datetime:
     state, grace, due = turn.state, turn.policy.limit_grace, FOREVER
     soon = turn.now + ASK_AHEAD
     near = [r for r in state.reservations_on(node.name) if r.slot and r.slot.start <= soon]
-    held = Counter(use.holder for use in uses_on(turn, node)) if near else Counter()
+    held = uses_on(turn, node) if near else []
     asked_now: set[str] = set()
     # Last booked first, since it is the one that goes short.
     for reservation in sorted(near, key=lambda r: (max(r.placed.start, turn.now), -r.number)):
         moment = max(reservation.placed.start, turn.now)
         running = _running_at(turn, near, moment)
         is_active, room = reservation.status is Status.ACTIVE, reservation.room
-        wanted = sum(r.gpus for r in running if r.owner == reservation.owner)
-        lacks = reservation.is_short if is_active else held[reservation.owner] < wanted
-        uses = _in_the_way(turn, node, running, moment) if lacks and not turn.is_displaced(reservation, moment) else []
+        model = reservation.placed.model
+        wanted = sum(r.gpus for r in running if (r.owner, r.placed.model) == (reservation.owner, model))
+        lacks = reservation.is_short if is_active else len(uses_under(node, reservation, held)) < wanted
+        uses = (
+            _in_the_way(turn, node, running, moment, model)
+            if lacks and not turn.is_displaced(reservation, moment)
+            else []
+        )
         due = min([due, *(use.since + grace for use in uses if use.since + grace > turn.now)])
         asked = room.asked_after if is_active else room.asked_before
         ripe = [] if state.lab.paused else [use for use in uses if use.since + grace <= turn.now]
@@ -138,7 +154,9 @@ def wanted_back(turn: Turn, reservation: Reservation, holder: str) -> list[int]:
     """Which of this holder's GPUs are in the way of a reservation that is active or nearly so."""
     node, moment = turn.state.nodes[reservation.placed.node], max(reservation.placed.start, turn.now)
     running = _running_at(turn, turn.state.reservations_on(node.name), moment)
-    return [use.gpu for use in _in_the_way(turn, node, running, moment) if use.holder == holder]
+    return [
+        use.gpu for use in _in_the_way(turn, node, running, moment, reservation.placed.model) if use.holder == holder
+    ]
 
 
 def _running_at(turn: Turn, reservations: list[Reservation], moment: datetime) -> list[Reservation]:
@@ -147,28 +165,43 @@ def _running_at(turn: Turn, reservations: list[Reservation], moment: datetime) -
 
 
 def _in_the_way(
-    turn: Turn, node: Node, running: list[Reservation], moment: datetime, spare: int = 0, excused: str | None = None
+    turn: Turn,
+    node: Node,
+    running: list[Reservation],
+    moment: datetime,
+    model: str | None,
+    spare: int = 0,
+    excused: str | None = None,
 ) -> list[Use]:
-    """The newest unreserved use, as much as must end for these reservations to have their GPUs.
+    """The newest unreserved use, as much as must end for these reservations to have their GPUs of this model.
 
     Use by an unknown owner keeps its place in that order, so that nobody else is asked in its stead.
     """
-    lacking: Counter[str | None] = Counter()
+    lacking: Counter[tuple[str | None, str | None]] = Counter()
     for reservation in running:
-        lacking[reservation.owner] += reservation.gpus
+        lacking[reservation.owner, reservation.placed.model] += reservation.gpus
     out = turn.out_of_service(node, moment)
     uses, adopted = [use for use in takers_of(turn, node) if use.gpu not in out], set()
     for use in sorted(uses, key=lambda use: not use.covered):
-        if lacking[use.holder] > 0:
-            lacking[use.holder] -= 1
+        if key := next((k for k in ((use.holder, node.model_of(use.gpu)), (use.holder, None)) if lacking[k] > 0), None):
+            lacking[key] -= 1
             adopted.add(use.gpu)
     # Use under a reservation that ends first is taken to end with it.
     unreserved = [
         u for u in uses if u.gpu not in adopted and not u.covered and (u.holder is None or u.holder != excused)
     ]
     oldest_first = list(dict.fromkeys(use.gpu for use in unreserved))
-    may_stay = len(set(node.healthy) - out) - len(adopted) - lacking.total() - spare
-    must_go = oldest_first[max(0, may_stay) :]
+
+    def beyond(held: list[int], of: str | None, keeping: int = 0) -> list[int]:
+        gpus = set(node.healthy_of(of)) - out
+        wanted = sum(count for (_, booked), count in lacking.items() if of in (None, booked))
+        return [gpu for gpu in held if gpu in gpus][max(0, len(gpus - adopted) - wanted - keeping) :]
+
+    by_model = {each: beyond(oldest_first, each) for each in node.models if each}
+    left = [gpu for gpu in oldest_first if not any(gpu in going for going in by_model.values())]
+    if model:  # any GPU makes a spare, so other models are asked last
+        left.sort(key=lambda gpu: node.model_of(gpu) == model)
+    must_go = by_model.get(model or "", []) + (beyond(left, None, spare) if spare or not model else [])
     return [use for use in reversed(unreserved) if use.gpu in must_go]
 
 

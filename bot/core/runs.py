@@ -160,11 +160,13 @@ def for_a_shell(turn: Turn, person: str, node: Node, gpus: int | None) -> tuple[
     if len(reserved) >= (gpus or 1):
         return sorted(reserved[:gpus]), True
     free, lacking = availability(turn, node), (gpus or 1) - len(reserved)
-    if free.available < lacking:
+    model = node.model_of(reserved[0]) if reserved else None
+    more = (replace(free, by_model={model: free.by_model[model]}) if model else free).of_one_model(lacking)
+    if len(more) < lacking:
         raise CannotRun("none available")
     if headroom(turn, person, node.name) < lacking + sum(index in idle for index in reserved):
         raise CannotRun("at the limit")
-    return sorted(reserved + free.unpromised[:lacking]), False
+    return sorted(reserved + more), False
 
 
 def _own_here(turn: Turn, run: Run) -> list[Reservation]:

@@ -14,7 +14,7 @@ from bot.core.refusals import DoesNotApply
 from bot.core.reservation import Reservation, Upkeep
 from bot.core.state import Turn
 from bot.core.stopwatch import Stopwatch
-from bot.core.usage import uses_on
+from bot.core.usage import uses_on, uses_under
 
 UNUSED = "unused"  # the reason on a reservation that the bot released
 UNUSED_AFTER = 30 * MINUTE
@@ -29,10 +29,12 @@ def check(turn: Turn, node: Node) -> datetime:
     if not active:
         return FOREVER
     uses, at_work = uses_on(turn, node), working(turn, node)
-    holders, due = {use.holder for use in uses}, FOREVER
     # A job may prepare on the CPU for a long time.
-    holders.update(run.person for run in turn.state.runs_on(node.name) if run.began_at and run.is_under_way)
+    preparing = [run.person for run in turn.state.runs_on(node.name) if run.began_at and run.is_under_way]
+    due = FOREVER
     for reservation in active:
+        model = reservation.placed.model
+        holders = {use.holder for use in uses if not model or node.model_of(use.gpu) == model}.union(preparing)
         owner, upkeep = reservation.owner, reservation.upkeep
         # Otherwise it may be in use unseen, or it may not be the owner's doing that it is not.
         is_certain = node.known and None not in holders and not reservation.is_short and turn.state.accounts_of(owner)
@@ -55,11 +57,11 @@ def check(turn: Turn, node: Node) -> datetime:
 
 def working(turn: Turn, node: Node) -> Counter[str]:
     """For each active reservation, how many of its GPUs compute, or may."""
-    left = Counter(use.holder for use in uses_on(turn, node) if not use.idle)
+    left = [use for use in uses_on(turn, node) if not use.idle]
     found: Counter[str] = Counter()
     for reservation in turn.state.active_on(node.name):
-        found[reservation.key] = min(reservation.gpus, left[reservation.owner])
-        left[reservation.owner] -= found[reservation.key]
+        own = uses_under(node, reservation, left)[: reservation.gpus]
+        found[reservation.key], left = len(own), [use for use in left if use not in own]
     return found
 
 
@@ -108,7 +110,7 @@ def _act(turn: Turn, node: Node, reservation: Reservation) -> datetime:
         ending_at = slot.end - ENDING_AHEAD
     if ending_at <= turn.now:
         upkeep, ending_at = replace(upkeep, end_noted=slot.end), FOREVER
-        if any(use.holder == owner for use in uses_on(turn, node, departed_too=True)):
+        if uses_under(node, reservation, uses_on(turn, node, departed_too=True)):
             turn.tell("ending", reservation, owner)
     turn.state.reservations.put(replace(reservation, upkeep=upkeep))
     return min(unused_due(turn, upkeep), upkeep.underused.reaches(turn.policy, UNDERUSED_AFTER), ending_at)

@@ -31,15 +31,16 @@ class Use:
 def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     """Oldest first. For a node that is not `known`, this is the last that was seen."""
     active = {reservation.key: reservation for reservation in turn.state.active_on(node.name)}
-    cover: Counter[str | None] = Counter()
+    cover: Counter[tuple[str | None, str | None]] = Counter()  # by owner and model
     for reservation in active.values():
-        cover[reservation.owner] += reservation.gpus
+        cover[reservation.owner, reservation.placed.model] += reservation.gpus
+    models = {gpu.index: gpu.model for gpu in node.gpus} if any(model for _, model in cover) else {}
     # A job started with `dibs run` is covered on its own GPUs, however old its owner's other jobs are.
     given = set()
     for index, run in kept_for_runs(turn, node).items() if active else ():
         if run.reservation in active:
             given.add((index, run.person))
-            cover[run.person] -= 1
+            cover[run.person, active[run.reservation].placed.model] -= 1
     uses: dict[tuple[int, str | None], Use] = {}
     for held in node.holdings:
         holder = turn.state.holder_of(held.account) if held.account else None
@@ -50,11 +51,12 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
             uses[held.gpu, holder] = replace(first, idle_since=idle_since)
         else:
             is_given = (held.gpu, holder) in given
-            covered = is_given or cover[holder] > 0
+            model = models.get(held.gpu) if models and cover[holder, models.get(held.gpu)] > 0 else None
+            covered = is_given or cover[holder, model] > 0
             uses[held.gpu, holder] = Use(
                 held.gpu, holder, held.account, held.since, held.idle_since, covered, held.maybe_older
             )
-            cover[holder] -= not is_given
+            cover[holder, model] -= not is_given
     return list(uses.values())
 
 
@@ -70,6 +72,12 @@ def takers_of(turn: Turn, node: Node) -> list[Use]:
 
 def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
     return [use for use in uses_on(turn, node) if use.holder == holder]
+
+
+def uses_under(node: Node, reservation: Reservation, uses: list[Use]) -> list[Use]:
+    """Those of its owner's that are on its model."""
+    model = reservation.placed.model
+    return [use for use in uses if use.holder == reservation.owner and (not model or node.model_of(use.gpu) == model)]
 
 
 def idle_on(node: Node) -> list[int]:

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import cache, partial
 
 from bot.core import planner
 from bot.core.availability import lasting
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
+from bot.core.filters import ANY, Filter
 from bot.core.limits import limit_of
+from bot.core.matching import matching, models_for, most_of_one_model
 from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch
@@ -18,17 +21,19 @@ HEAD_START = 10 * MINUTE
 IDLE_FOR = 2 * HOUR
 
 
-def watch(turn: Turn, person: str, gpus: int, named: str | None) -> Watch:
+def watch(turn: Turn, person: str, gpus: int, named: str | None, wanted: Filter = ANY) -> Watch:
     """A watch that is met at once comes back with `found_on`, and is not kept."""
-    nodes, watches = planner.named_or_all(turn, named), turn.state.watches
-    most = max((len(set(node.healthy) - turn.retired(node)) - turn.spare_on(node) for node in nodes), default=0)
+    nodes, watches = matching(turn, planner.named_or_all(turn, named), wanted, "watch", named), turn.state.watches
+    most = max((_most(turn, node, wanted, turn.retired(node)) for node in nodes), default=0)
     if gpus > most:
-        raise NeverAvailable(named, max(0, most))
-    new = Watch(person, named, gpus, 1 + max((w.place for w in watches), default=0), turn.now + WATCH_LASTS)
+        raise NeverAvailable(named, max(0, most), wanted)
+    new = Watch(
+        person, named, gpus, 1 + max((w.place for w in watches), default=0), turn.now + WATCH_LASTS, wanted=wanted
+    )
     earlier = watches.get(new.key)
     if earlier and earlier.gpus >= gpus and not earlier.found_on:
         new = replace(new, place=earlier.place)
-    roomy = (node for node in nodes if _has_idle(turn, node, gpus) and _unpromised(turn, node, person) >= gpus)
+    roomy = (node for node in nodes if _has_idle(turn, node, gpus) and _unpromised(turn, node, wanted, person) >= gpus)
     found = next((node for node in roomy if could_book(turn, new, node.name)), None)
     if found is None:
         return watches.put(new)
@@ -77,7 +82,8 @@ def bears_on(turn: Turn, each: Watch) -> list[str]:
 def take_back(turn: Turn, node: Node) -> list[str]:
     """The watches that go on after all, because the GPUs went before the message could be delivered."""
     untold = (each for each in turn.state.watches_on(node.name) if each.found_on == node.name and not each.told_at)
-    return [turn.state.watches.put(replace(w, found_on=None)).key for w in untold if lasting(turn, node) < w.gpus]
+    gone = (w for w in untold if all(lasting(turn, node, m) < w.gpus for m in models_for(turn, node, w.wanted)))
+    return [turn.state.watches.put(replace(each, found_on=None)).key for each in gone]
 
 
 def serve(turn: Turn, node: Node) -> None:
@@ -85,10 +91,10 @@ def serve(turn: Turn, node: Node) -> None:
     queue, put = turn.state.watches_on(node.name), turn.state.watches.put
     if not queue:
         return
-    left = _unpromised(turn, node)
+    left = cache(partial(_unpromised, turn, node))
     for each in queue:
-        if not each.found_on and each.gpus <= left and could_book(turn, each, node.name):
-            left -= each.gpus
+        if not each.found_on and each.gpus <= left(each.wanted) and could_book(turn, each, node.name):
+            left.cache_clear()
             turn.notices.append(WatchNotice("available", (each.person,), put(replace(each, found_on=node.name))))
 
 
@@ -99,12 +105,15 @@ def long_idle(turn: Turn, node: Node, holder: str) -> list[Use]:
 
 def is_awaited(turn: Turn, node: Node, holder: str) -> bool:
     """Whether someone other than this holder is waiting for the node."""
-    most = len(set(node.healthy) - turn.out_of_service(node)) - turn.spare_on(node)
-    waiting = {each.person for each in turn.state.watches_on(node.name) if not each.found_on and each.gpus <= most}
+    out, models = turn.out_of_service(node), {node.model_of(u.gpu) for u in uses_on(turn, node) if u.holder == holder}
+    queue = (
+        w for w in turn.state.watches_on(node.name) if not w.found_on and w.gpus <= _most(turn, node, w.wanted, out)
+    )
+    waiting = {w.person for w in queue if {None, *models}.intersection(models_for(turn, node, w.wanted))}
     blocked = (
         r
         for r in turn.state.active_on(node.name)
-        if r.is_short and not (r.start_told or turn.is_displaced(r, turn.now))
+        if r.is_short and r.placed.model in (None, *models) and not (r.start_told or turn.is_displaced(r, turn.now))
     )
     waiting.update(r.owner for r in blocked if holder not in r.room.in_the_way)  # those in its way are asked anyway
     return bool(waiting - {holder})
@@ -140,7 +149,15 @@ def _has_idle(turn: Turn, node: Node, gpus: int) -> bool:
     return len(usable_on(turn, node)) - turn.spare_on(node) >= gpus
 
 
-def _unpromised(turn: Turn, node: Node, apart_from: str | None = None) -> int:
-    others = (each for each in turn.state.watches_on(node.name) if each.person != apart_from)
-    promised = sum(each.gpus for each in others if each.found_on == node.name)
-    return lasting(turn, node) - promised
+def _most(turn: Turn, node: Node, wanted: Filter, out: set[int]) -> int:
+    """That a long job could ever have."""
+    return min(most_of_one_model(turn, node, wanted, out), len(set(node.healthy) - out) - turn.spare_on(node))
+
+
+def _unpromised(turn: Turn, node: Node, wanted: Filter, apart_from: str | None = None) -> int:
+    told = [w for w in turn.state.watches_on(node.name) if w.person != apart_from and w.found_on == node.name]
+    left = (
+        lasting(turn, node, model) - sum(each.gpus for each in told if model in models_for(turn, node, each.wanted))
+        for model in models_for(turn, node, wanted)
+    )
+    return max(left, default=0)

@@ -7,6 +7,7 @@ from bot.chat.commands import perform
 from bot.chat.grammar import is_plain_word
 from bot.chat.text import Misread, is_for_the_bot
 from bot.core.clock import HOUR, MINUTE
+from bot.core.filters import ANY
 from bot.core.placing import Change
 from tests.chat.typist import refusal, turn, typed
 from tests.support.lab import moment
@@ -34,11 +35,11 @@ from tests.support.lab import moment
         ("/extend R1 until 8pm", ("R1", moment("20:00"))),
         ("/extend to 8 tonight", (None, moment("20:00"))),
         ("/extend R1 until 2027-01-11 20:00 UTC+1", ("R1", moment("13:00"))),
-        ("/watch", (1, None)),
-        ("/watch 4", (4, None)),
-        ("/watch for 4 gpus", (4, None)),
-        ("/watch 4 gpus on olvi2", (4, "olvi-2")),
-        ("/watch olvi-2", (1, "olvi-2")),
+        ("/watch", (1, None, ANY)),
+        ("/watch 4", (4, None, ANY)),
+        ("/watch for 4 gpus", (4, None, ANY)),
+        ("/watch 4 gpus on olvi2", (4, "olvi-2", ANY)),
+        ("/watch olvi-2", (1, "olvi-2", ANY)),
         ("/approve R1 6", ("R1", Change(6))),
         ("/approve R1 3h", ("R1", Change(length=3 * HOUR))),
         ("/approve 3 hours", (None, Change(length=3 * HOUR))),

@@ -109,6 +109,7 @@ static int outcome(const char *call, int gpu) {
 int nvmlInitWithFlags(unsigned flags) { BEGIN(ANY_GPU); return OK; }
 int nvmlShutdown(void) { BEGIN(ANY_GPU); return OK; }
 int nvmlSystemGetDriverVersion(char *out, unsigned size) { BEGIN(ANY_GPU); snprintf(out, size, "%s", version); return OK; }
+int nvmlSystemGetCudaDriverVersion(int *cuda) { BEGIN(ANY_GPU); *cuda = 12080; return OK; }
 int nvmlDeviceGetCount_v2(unsigned *count) { BEGIN(ANY_GPU); *count = card_count; return OK; }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **handle) {
@@ -120,6 +121,12 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **handle) {
 int nvmlDeviceGetName(void *handle, char *out, unsigned size) {
     BEGIN(GPU(handle));
     snprintf(out, size, "NVIDIA A100-SXM4-40GB");
+    return OK;
+}
+
+int nvmlDeviceGetCudaComputeCapability(void *handle, int *major, int *minor) {
+    BEGIN(GPU(handle));
+    *major = 8, *minor = 0;
     return OK;
 }
 

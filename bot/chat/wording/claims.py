@@ -138,7 +138,15 @@ def deadline_missed(voice: Voice, error: DeadlineMissed) -> View:
 
     def offer(title: str, slot: Slot, *, in_time: bool) -> Button:
         deadline = request.deadline if in_time else None
-        wanted = Request(slot.gpus, request.length, slot.node, slot.start, deadline=deadline, note=request.note)
+        wanted = Request(
+            slot.gpus,
+            request.length,
+            slot.node,
+            slot.start,
+            deadline=deadline,
+            note=request.note,
+            wanted=request.wanted,
+        )
         return Button(title, voice.typed_request(wanted))
 
     return view(

@@ -156,12 +156,26 @@ def _make_up_button(voice: Voice, reservation: Reservation) -> Button | None:
     """One that is running can go on until the window, and have the time that it loses added after its end."""
     turn, slot, windows = voice.turn.for_offers(), reservation.placed, displacing(voice.turn, reservation)
     since, until = max(min(w.start for w in windows), slot.start), min(max(w.end for w in windows), slot.end)
-    need = Need(reservation.owner, slot.gpus, round_up(until, MINUTE) - floor_minute(since))
+    need = Need(
+        reservation.owner,
+        slot.gpus,
+        round_up(until, MINUTE) - floor_minute(since),
+        wanted=reservation.request.wanted,
+        model=slot.model,
+    )
     latest = planner.latest_start(turn, reservation.request.deadline, need.length)
     found = planner.best(turn, need, [turn.state.nodes[slot.node]], slot.end, latest)
     if found is None:
         return None
-    request = Request(slot.gpus, need.length, slot.node, found.start, note=reservation.request.note)
+    request = Request(
+        slot.gpus,
+        need.length,
+        slot.node,
+        found.start,
+        note=reservation.request.note,
+        wanted=need.wanted,
+        model=found.model,
+    )
     return Button(f"Add {show_length(need.length)} from {voice.at(found.start)}", voice.typed_request(request))
 
 

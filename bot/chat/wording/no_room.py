@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.chat.lengths import show_length
 from bot.chat.views import Button, Line, View, view
 from bot.chat.wording.approvals import approve_button
+from bot.chat.wording.hardware import in_brackets, left_out
 from bot.chat.wording.summary import in_the_way, slot_title
 from bot.chat.wording.upkeep import extend_button
 from bot.chat.wording.voice import Voice, gpus
@@ -30,9 +31,11 @@ def no_room(voice: Voice, error: NoRoom) -> View:
     by_limits_alone = found.too_far or found.most is not None or found.stale or is_closed
     keeps_spare = request.length > turn.policy.short_job and any(map(turn.spare_on, named_or_all(turn, request.node)))
     return view(
-        f"No room for {gpus(request.gpus)}" + (f" on {request.node}" if request.node else ""),
+        f"No room for {gpus(request.gpus)}{in_brackets(request.wanted)}"
+        + (f" on {request.node}" if request.node else ""),
         f"{asked}. " + (f"{error.subject.key} stays as it was." if error.subject else "Nothing is booked."),
         *in_the_way(voice, found),
+        left_out(voice, named_or_all(turn, request.node), request.wanted),
         Line(f"A job longer than {show_length(turn.policy.short_job)} also leaves the spare idle.", "quiet")
         if keeps_spare and not by_limits_alone
         else None,
@@ -46,7 +49,7 @@ def cannot_extend(voice: Voice, error: CannotExtend) -> View:
     cause = _LIMITS[error.limit].format(max_length=show_length(voice.turn.policy.max_length))
     rest = error.rest
     buttons = [extend_button(voice, reservation, error.furthest)] if error.furthest > slot.end else []
-    buttons += [_book(voice, f"Book {slot_title(voice, offer)}", offer, rest.note) for offer in error.offers]
+    buttons += [_book(voice, f"Book {slot_title(voice, offer)}", offer, rest) for offer in error.offers]
     if error.limit == "approval":
         buttons.append(Button("Ask an admin", voice.typed_request(rest)))
     return view(
@@ -61,7 +64,7 @@ def _offer(voice: Voice, error: NoRoom, slot: Slot) -> Button:
     title = slot_title(voice, slot)
     if error.subject is None:
         title = title if slot.gpus == error.request.gpus else f"{gpus(slot.gpus)} on {title}"
-        return _book(voice, title, slot, error.request.note)
+        return _book(voice, title, slot, error.request)
     if error.verb == "approve":
         return approve_button(voice, error.subject, slot)
     if error.verb == "resize":
@@ -69,9 +72,14 @@ def _offer(voice: Voice, error: NoRoom, slot: Slot) -> Button:
     return Button(title, f"/move {error.subject.key} {voice.typed_slot(slot)}")
 
 
-def _book(voice: Voice, title: str, slot: Slot, note: str) -> Button:
+def _book(voice: Voice, title: str, slot: Slot, asked: Request) -> Button:
     length = slot.end - floor_minute(slot.start)
-    return Button(title, voice.typed_request(Request(slot.gpus, length, slot.node, slot.start, note=note)))
+    return Button(
+        title,
+        voice.typed_request(
+            Request(slot.gpus, length, slot.node, slot.start, note=asked.note, wanted=asked.wanted, model=slot.model)
+        ),
+    )
 
 
 def _claim_button(voice: Voice, request: Request) -> Button:

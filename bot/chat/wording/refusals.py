@@ -6,12 +6,13 @@ from datetime import timedelta
 from bot.chat.lengths import show_length
 from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
-from bot.chat.wording import accounts, claims, maintenance, no_room, shell
+from bot.chat.wording import accounts, claims, hardware, maintenance, no_room, shell
 from bot.chat.wording.approvals import is_disputed
 from bot.chat.wording.objections import keep_button
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
 from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
 from bot.core import refusals as no
+from bot.core.planner import named_or_all
 from bot.core.reservation import Request, Reservation, Status
 
 _WHY: dict[no.Why, str] = {
@@ -81,13 +82,16 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return no_room.cannot_extend(voice, error)
         case no.DeadlineMissed():
             return claims.deadline_missed(voice, error)
-        case no.NeverAvailable(node, most):
-            fewer = Button(f"Watch for {most}", f"/watch {gpus(most).lower()} {node or ''}".strip()) if most else None
+        case no.NeverAvailable(node, most, wanted):
+            command = " ".join(filter(None, ["/watch", gpus(most).lower(), node, wanted.typed]))
+            fewer = Button(f"Watch for {most}", command) if most else None
             return view(
-                f"A long job can have {gpus(most)} at most on {node or 'any one node'}.",
+                f"A long job can have {gpus(most)}{hardware.in_brackets(wanted)} at most on {node or 'any one node'}.",
                 *(maintenance.rows(voice, node, within=timedelta()) if node else ()),
                 fewer,
             )
+        case no.NoMatch():
+            return hardware.no_match(voice, error)
         case no.CannotLink():
             return accounts.cannot_link(voice, error)
         case no.WhichAccount(own):
@@ -145,6 +149,9 @@ def _no_such_gpus(voice: Voice, request: Request, most: int) -> View:
         cause = f"I know of no working GPUs on {request.node or 'any node'} yet."
         return view(cause, Button("See the nodes", "/free"))
     fewer = Button(f"Ask for {gpus(most)}", voice.typed_request(replace(request, gpus=most)))
+    if any(node.is_mixed for node in named_or_all(voice.turn, request.node)) or request.wanted:
+        cause = f"A reservation is for one model on one node, so {gpus(most)}{hardware.in_brackets(request.wanted)}"
+        return view(f"{cause} is the most{f' on {request.node}' if request.node else ''}.", fewer)
     return view(f"{request.node or 'The largest node'} has {gpus(most)}, and a reservation is on one node.", fewer)
 
 

@@ -55,7 +55,7 @@ def booked(voice: Voice, reservation: Reservation) -> View:
     return view(
         f"{opening} {reservation.key}: {what(reservation)}",
         when(voice, reservation),
-        *(fact for fact in purpose(voice, reservation) if fact.label == "Deadline"),
+        *(fact for fact in purpose(voice, reservation) if fact.label != "For"),
         *_caveats(voice, reservation),
         *claims.plan(voice, reservation),
         "It is not booked until they agree. I'll tell you when it is settled." if reservation.open_claim else None,

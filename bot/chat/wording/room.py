@@ -17,6 +17,7 @@ from bot.chat.wording.voice import Voice, faults, gpus, listed, named_gpus, past
 from bot.core import planner
 from bot.core.availability import ADOPT_FOR, adoptable
 from bot.core.clock import MINUTE, floor_minute
+from bot.core.filters import ANY
 from bot.core.model import Node
 from bot.core.placing import as_it_would_move, need_of
 from bot.core.reservation import Reservation, Status
@@ -31,7 +32,7 @@ def adopt_button(voice: Voice, holder: str, node: Node) -> Button | None:
     slot = adoptable(voice.turn, holder, node)
     if slot is None:
         return None
-    command = f"/reserve {gpus(slot.gpus).lower()} {node.name}"
+    command = f"/reserve {gpus(slot.gpus).lower()} {node.name} {voice.to_get(ANY, node.name, slot.model).typed}".strip()
     if slot.length < _SHORTEST_WORTH_ADOPTING:  # the answer will say what is in the way, or ask an admin
         return Button("Reserve mine", f"{command} now", asks="For how long? Such as 6h")
     length = slot.end - floor_minute(slot.start)

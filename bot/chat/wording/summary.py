@@ -2,9 +2,11 @@
 
 from bot.chat.lengths import show_length
 from bot.chat.views import Block, Button, Fact, Line, View, view
+from bot.chat.wording.hardware import described
 from bot.chat.wording.voice import MOST_ROWS, Voice, gpus, listed, named_gpus
 from bot.core.claims import NO_PLAN
 from bot.core.downtime import Maintenance
+from bot.core.hardware import spec_of
 from bot.core.maintenance import displacing
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Reservation, Slot, Status
@@ -15,7 +17,11 @@ MOST_WINDOWS = 5
 
 def what(reservation: Reservation) -> str:
     node = (reservation.place or reservation.request).node
-    return gpus(reservation.gpus) + (f" on {node}" if node else "")
+    return gpus(reservation.gpus) + (f" on {node}" if node else "") + _model(reservation.place)
+
+
+def _model(slot: Slot | None) -> str:
+    return f" ({spec_of(slot.model).label})" if slot and slot.model else ""
 
 
 def when(voice: Voice, reservation: Reservation) -> str:
@@ -37,6 +43,7 @@ def in_brief(voice: Voice, reservation: Reservation) -> Fact:
 def purpose(voice: Voice, reservation: Reservation) -> list[Fact]:
     request = reservation.request
     facts = [Fact("Deadline", voice.dated(request.deadline))] if request.deadline else []
+    facts += [Fact("Needs", described(request.wanted))] if request.wanted else []
     return [*facts, Fact("For", request.note)] if request.note else facts
 
 
@@ -88,7 +95,7 @@ def object_button(reservation: Reservation) -> Button:
 
 
 def slot_title(voice: Voice, slot: Slot) -> str:
-    return f"{slot.node}, {'now' if slot.start <= voice.turn.now else voice.at(slot.start)}"
+    return f"{slot.node}{_model(slot)}, {'now' if slot.start <= voice.turn.now else voice.at(slot.start)}"
 
 
 def what_is_out(window: Maintenance) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime, time
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from bot.chat.views import Block, Line, Timeline
 from bot.chat.wording.voice import Voice
@@ -66,7 +66,9 @@ def _quarter_days(voice: Voice) -> list[datetime]:
 
 def _timeline(voice: Voice, nodes: list[Node], edges: list[datetime], per_tick: int, tick: str) -> Timeline:
     firsts, rows = range(0, len(edges) - 1, per_tick), []
-    for node in nodes:
-        marks = "".join(_MARKS[each] for each in fullness(voice.turn, node, list(pairwise(edges))))
-        rows.append((node.name, tuple(marks[first : first + per_tick] for first in firsts)))
+    parts = ((node, model) for node in nodes for model in node.models)
+    for node, model in islice(parts, 2 * MOST_NODES):
+        marks = "".join(_MARKS[each] for each in fullness(voice.turn, node, model, list(pairwise(edges))))
+        name = f"{node.name} {node.spec(model).label}" if model else node.name
+        rows.append((name, tuple(marks[first : first + per_tick] for first in firsts)))
     return Timeline(tuple(f"{edges[first].astimezone(voice.zone):{tick}}" for first in firsts), tuple(rows))

@@ -42,7 +42,13 @@ def snoozed(voice: Voice, reservation: Reservation) -> View:
 
 def released(voice: Voice, reservation: Reservation, reader: str) -> View:
     slot = reservation.placed
-    again = Request(slot.gpus, reservation.request.length, slot.node, note=reservation.request.note)
+    again = Request(
+        slot.gpus,
+        reservation.request.length,
+        slot.node,
+        note=reservation.request.note,
+        wanted=reservation.request.wanted,
+    )
     return view(
         f"I've released {reservation.key}, since it wasn't in use",
         in_brief(voice, reservation),
@@ -78,7 +84,7 @@ def ending(voice: Voice, reservation: Reservation, reader: str) -> View:
         return view(f"{key} now runs until {voice.at(slot.end)}", tone="good")
     furthest, limit = furthest_end(turn.for_offers(), reader, reservation, slot.end + max(_EXTENSIONS))
     ends = dict.fromkeys(min(slot.end + more, furthest) for more in _EXTENSIONS if furthest > slot.end)
-    need = Need(reader, slot.gpus, HOUR)
+    need = Need(reader, slot.gpus, HOUR, model=slot.model)
     is_followed = not ends and limit == "room"
     return view(
         f"{key} ends at {voice.at(slot.end)}",

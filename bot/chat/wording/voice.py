@@ -1,7 +1,7 @@
 """How times, people, GPUs and commands are written."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -9,6 +9,7 @@ from bot.chat.lengths import show_length
 from bot.chat.moments import show_instant
 from bot.chat.views import Fact, Line
 from bot.core.clock import DAY, MINUTE
+from bot.core.filters import Filter
 from bot.core.model import UNLINKED, Node
 from bot.core.reservation import Request, Slot
 from bot.core.state import Turn
@@ -101,11 +102,19 @@ class Voice:
     def typed_slot(self, slot: Slot) -> str:
         return f"{slot.node} {self.typed_start(slot.start)}"
 
+    def to_get(self, wanted: Filter, node: str | None, model: str | None) -> Filter:
+        """The filter, narrowed to one model of a mixed node."""
+        spec = self.turn.state.nodes[node].spec(model) if node and model else None
+        if spec is None or spec.model is None:
+            return wanted
+        return replace(wanted, kinds=(spec.model,), gb=min(spec.sizes, default=wanted.gb))
+
     def typed_request(self, request: Request) -> str:
         start = self.turn.now if request.at_once else request.start
         parts = [
             f"/reserve {gpus(request.gpus).lower()} {show_length(request.length)}",
             request.node,
+            self.to_get(request.wanted, request.node, request.model).typed,
             self.typed_start(start) if start else None,
             f"after {self.typed_start(request.after)}" if request.after else None,
             f"by {self.typed_start(request.deadline)}" if request.deadline else None,

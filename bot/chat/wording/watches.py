@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.chat.views import Button, Line, View, view
 from bot.chat.wording.free import until_what
+from bot.chat.wording.hardware import in_brackets
 from bot.chat.wording.voice import Voice, gpus, named_gpus
 from bot.core.availability import availability, available_until
 from bot.core.model import Node, Watch
@@ -13,7 +14,7 @@ UNWATCH = Button("Stop watching", "/unwatch")
 
 
 def wanted(watch: Watch) -> str:
-    return f"{gpus(watch.gpus)} on {watch.node or 'any node'}"
+    return f"{gpus(watch.gpus)}{in_brackets(watch.wanted)} on {watch.node or 'any node'}"
 
 
 def watching(voice: Voice, watch: Watch) -> View:
@@ -41,12 +42,13 @@ def unwatched() -> View:
 
 def available(voice: Voice, watch: Watch) -> View:
     node = voice.turn.state.nodes[watch.found_on or ""]
-    until = available_until(voice.turn, replace(availability(voice.turn, node), available=watch.gpus))
+    where = f"{node.name} {watch.wanted.typed}".strip()
+    until = available_until(voice.turn, replace(availability(voice.turn, node, watch.wanted), available=watch.gpus))
     return view(
-        f"{gpus(watch.gpus)} {'is' if watch.gpus == 1 else 'are'} available on {node.name}",
+        f"{gpus(watch.gpus)}{in_brackets(watch.wanted)} {'is' if watch.gpus == 1 else 'are'} available on {node.name}",
         f"Until {until_what(voice, node, until)}." if until else "No reservation is in the way.",
         Line("Nothing is held for you until you reserve.", "quiet"),
-        Button("Reserve", f"/reserve {gpus(watch.gpus).lower()} {node.name} now", asks="For how long? Such as 6h"),
+        Button("Reserve", f"/reserve {gpus(watch.gpus).lower()} {where} now", asks="For how long? Such as 6h"),
         tone="good",
     )
 
