@@ -101,7 +101,7 @@ async def run_server(settings: Settings) -> None:
     else:
         from bot.cli.standby import serve_in_turn
 
-        await serve_in_turn(location, partial(_live, settings), stop)
+        await serve_in_turn(location, partial(_live, settings), settings.server.host, settings.server.port, stop)
 
 
 @asynccontextmanager

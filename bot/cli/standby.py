@@ -24,7 +24,7 @@ _LOOK_EVERY = 0.1
 Serve = Callable[[AnyDatabase, Pacer], AbstractAsyncContextManager[None]]
 
 
-async def serve_in_turn(url: PostgresUrl, serve: Serve, stop: asyncio.Event) -> None:
+async def serve_in_turn(url: PostgresUrl, serve: Serve, host: str, port: int, stop: asyncio.Event) -> None:
     """Only at the first try is a database that is away, or a port that is taken, likely to be a mistake."""
     said: type[Exception] | None = None
     has_waited = False
@@ -49,7 +49,9 @@ async def serve_in_turn(url: PostgresUrl, serve: Serve, stop: asyncio.Event) -> 
             if said is not type(error):
                 log.log(logging.INFO if isinstance(error, InUse) else logging.WARNING, "Standing by: %s", error)
             has_waited, said = True, type(error)
-            await _pause(stop, _TRY_EVERY * (4 if isinstance(error, OSError) else 1))
+            await _pause(stop, _TRY_EVERY)
+            while said is OSError and not (stop.is_set() or await _is_free(host, port)):
+                await _pause(stop, _TRY_EVERY)
 
 
 def fenced(routes: Iterable[web.RouteDef], database: AnyDatabase) -> list[web.RouteDef]:
@@ -73,6 +75,14 @@ class _Fenced(Pacer):
 
     def wait(self, conversation: str, now: float) -> float:
         return super().wait(conversation, now) if self._database.is_held else 60
+
+
+async def _is_free(host: str, port: int) -> bool:
+    try:
+        (await asyncio.get_running_loop().create_server(asyncio.Protocol, host, port, start_serving=False)).close()
+    except OSError:
+        return False
+    return True
 
 
 async def _pause(stop: asyncio.Event, seconds: float) -> None:

@@ -22,8 +22,15 @@ Driver = psycopg.Connection[Any]
 
 OLDEST_VERSION = 14  # the first with idle_session_timeout
 
-# A replica would grant the lock too, so only a server that can write will do.
-_DEFAULTS = {"connect_timeout": "5", "application_name": "gpudibs", "target_session_attrs": "read-write"}
+_DEFAULTS = {
+    "application_name": "gpudibs",
+    "target_session_attrs": "read-write",  # a replica would grant the lock too
+    "connect_timeout": "5",
+    # Or a standby whose question was never answered would wait for hours.
+    "keepalives_idle": "5",
+    "keepalives_interval": "1",
+    "tcp_user_timeout": "10000",
+}
 _ESCAPE = "\uffff"  # not a character, so no real text has it
 
 

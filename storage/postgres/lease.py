@@ -14,7 +14,7 @@ from threading import Event, Lock, Thread
 
 import psycopg
 
-from storage.database import Away, InUse
+from storage.database import Away, InUse, StorageError
 from storage.location import PostgresUrl
 from storage.postgres.connecting import Driver, connect, naming
 
@@ -108,7 +108,7 @@ class Lease:
 
     def _keep_beating(self) -> None:
         while not self._over.wait(BEAT_SECONDS):
-            with suppress(Away):
+            with suppress(StorageError):
                 self._beat()
 
     def _watch(self) -> None:

@@ -1,11 +1,13 @@
 """The admin's commands on PostgreSQL."""
 
+import asyncio
 import os
 import subprocess
 import sys
 
 import pytest
 
+from bot.cli.settings import read_settings
 from tests.support.admin import gpudibs
 from tests.support.postgres import PASSWORD
 from tests.support.server import Server, write_settings
@@ -101,3 +103,19 @@ def test_only_postgresql_needs_the_extra(tmp_path, database, command, said):
     words = [*command.split(), "--settings", settings_for(tmp_path, database)]
     err = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True).stderr
     assert (said in err, "Traceback" in err) == (True, False), err
+
+
+async def test_a_dump_restores_as_the_docs_say(server, teams, postgres, tmp_path):
+    await server.send(teams.dm(server.alice, "reserve 4 gpus 6h"))
+    old, new = read_settings(server.settings_file).server.database, postgres.new_database()
+    before, dump, env = server.reservations, tmp_path / "lab.dump", os.environ | {"PGPASSWORD": PASSWORD}
+    for tool, *words in (
+        ("pg_dump", "--format=custom", f"--file={dump}", str(old)),
+        ("pg_restore", "--no-owner", "--single-transaction", f"--dbname={new}", dump),
+    ):
+        assert await (await asyncio.create_subprocess_exec(postgres.programs / tool, *words, env=env)).wait() == 0
+    await server.stop()
+    write_settings(tmp_path, teams, server.ada, f'database = "{new}"')
+    await server.start()
+    assert server.reservations == before
+    assert "R2" in (await server.send(teams.dm(server.bob, "reserve 1 gpu 1h")))[0].text

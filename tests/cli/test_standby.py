@@ -7,8 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot.chat.views import view
+from bot.cli.serve import serving
+from bot.cli.settings import read_settings
+from bot.core.notices import CHANNEL
+from storage.database import open_database
 from tests.support.processes import Servers
 from tests.support.proxy import free_port
+from tests.support.server import Server
 
 
 @pytest.fixture
@@ -76,6 +82,20 @@ async def test_a_frozen_server_is_replaced_and_does_nothing_when_it_wakes(server
     await first.stop()
     await told(teams, servers.alice, "R1")
     assert (booked(postgres, url), [m for m in teams.posted if "stale" in m.text]) == (["live"], [])
+
+
+async def test_a_server_without_the_lock_sends_nothing_that_was_waiting(tmp_path, teams, postgres, url):
+    from bot.cli.standby import _Fenced
+
+    server, database = Server(tmp_path, teams, database=url), open_database(url)
+    settings, timer = read_settings(server.settings_file), server.timer
+    running = serving(settings, teams.secret, lambda: server.now, _Fenced(database), timer, database=database)
+    async with running as (server.engine, _):
+        await server.until(lambda: server.engine.state.member(server.alice.entra_id))
+        # Between the commit and the send.
+        server.engine.listeners.insert(0, lambda messages: messages and postgres.end_session(url))
+        await server.engine.write(lambda desk: desk.send("noted", CHANNEL, view("Hello")))
+    assert (teams.posted, postgres.sql("SELECT unsent FROM messages", url)) == ([], [(True,)])
 
 
 @asynccontextmanager

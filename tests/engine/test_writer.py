@@ -1,5 +1,6 @@
 import asyncio
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -76,3 +77,20 @@ def test_a_node_that_has_never_reported_is_neither_free_nor_news(lab):
     lab.wait("1d")
     assert lab.free("puma.cs") == (None, None)
     assert "no working GPUs" in lab.alice.says("/reserve 1 gpu 1h puma.cs").text
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud83c"])
+async def test_odd_characters_from_outside_harm_nothing(server, teams, odd):
+    report = asdict(server.cluster.report("olvi-2", server.now)) | {"problem": f"a{odd}b", "gpus": []}
+    statuses = [
+        (await teams.deliver(teams.dm(server.alice, f"reserve 1 gpu 1h olvi-1 for a{odd}b")))[0],
+        (await server.report("olvi-2", json.dumps(report)))[0],
+    ]
+    assert statuses == ([200, 204] if odd == "\0" else [400, 400])
+    await server.run(f"x{odd}y", "olvi-1", [5])
+    await server.settle()
+    stored = server.engine.store.load()[0]
+    assert [(n.problem, n.holdings) for n in stored.nodes_in_order()] == [
+        (n.problem, n.holdings) for n in server.engine.state.nodes_in_order()
+    ]
+    assert list(stored.reservations) == server.reservations

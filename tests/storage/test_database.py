@@ -1,4 +1,5 @@
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -104,7 +105,9 @@ def test_a_read_sees_one_instant(database):
     assert database.read(twice) == (0, 0)
 
 
-def test_a_database_from_a_newer_version_is_left_alone(location):
+def test_a_database_from_a_newer_version_is_left_alone(location, request):
+    if not isinstance(location, Path):
+        location = request.getfixturevalue("postgres").new_database()  # one that no other test will get
     with closing(open_database(location)) as database, database._transaction() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(StorageError, match="newer gpudibs"):

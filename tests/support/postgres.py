@@ -19,6 +19,13 @@ from tests.support.proxy import free_port
 PASSWORD = "s3cret/p@ss"
 # Settings that a lab's own server may have, and that must make no difference.
 _AWKWARD = {"timezone": "Pacific/Chatham", "datestyle": "SQL,DMY", "synchronous_commit": "off"}
+_EMPTY_IT = """DO $$ DECLARE name text; BEGIN
+    SET session_replication_role = replica;  -- so that foreign keys do not dictate an order
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'alembic_version' LOOP
+        EXECUTE format('DELETE FROM %I', name);
+    END LOOP;
+    PERFORM setval(oid, 1, false) FROM pg_class WHERE relkind = 'S';
+END $$"""
 
 
 class Postgres:
@@ -68,12 +75,12 @@ class Postgres:
 
     @contextmanager
     def lending(self):
-        """Empty databases that are used again, since each is hundreds of files to create and remove."""
+        """Databases with no rows. They are used again, tables and all, since each is hundreds of files."""
         lent = []
 
         def lend():
             lent.append(self._spare.pop() if self._spare else self.new_database())
-            self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION lab", lent[-1])
+            self.sql(_EMPTY_IT, lent[-1])
             return lent[-1]
 
         yield lend
