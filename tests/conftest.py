@@ -22,9 +22,15 @@ def own_socket(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def running_postgres():
     with throwaway_postgres() as server:
         yield server
+
+
+@pytest.fixture
+def postgres(running_postgres):
+    yield running_postgres
+    running_postgres.drop_used()
 
 
 @pytest.fixture

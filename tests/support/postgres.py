@@ -86,6 +86,13 @@ class Postgres:
         yield lend
         self._spare += (url for url in lent if self.holder(url) is None)
 
+    def drop_used(self):
+        """Now, since files that have had time to reach the disk are far slower to remove."""
+        spare = {str(url).rpartition("/")[2] for url in self._spare}
+        for (name,) in self.sql("SELECT datname FROM pg_database WHERE datname LIKE 'lab%'"):
+            if name not in spare:
+                self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
     def holder(self, url):
         """The process of the session that has the lock."""
         from storage.postgres.lease import HOLDER
