@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field, SQLModel
 
 
 class LabRow(SQLModel, table=True):
@@ -60,6 +60,23 @@ class NodeRow(SQLModel, table=True):
     troubles: Any = Field(sa_type=JSON)
     drives: Any = Field(sa_type=JSON)
     cuda: str | None
+
+
+class AllocationRow(SQLModel, table=True):
+    __tablename__ = "allocations"
+    node: str = Field(primary_key=True)
+    login: str
+    gpus: int
+    start: int = Field(sa_type=BigInteger)
+    held: Any = Field(sa_type=JSON)
+
+
+class SlurmWatchRow(SQLModel, table=True):
+    __tablename__ = "slurm_watches"
+    id: str = Field(primary_key=True)
+    person: str = Field(foreign_key="people.id")
+    wish: Any = Field(sa_type=JSON)
+    expires_at: datetime
 
 
 class VisitRow(SQLModel, table=True):

@@ -1,7 +1,9 @@
 """What a command's action is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from bot.chat.arguments import Arguments
@@ -32,8 +34,26 @@ class Answer:
     private: bool = False  # never said aloud, and never stored
 
 
-# An answer that needs history. It changes nothing, and is worked out after the turn, so that it holds nobody up.
-Inquiry = Callable[[Past], Awaitable[Answer]]
+Sbatch = Mapping[str, Any]  # the fields of the agent's JobRequest
+
+
+class Quote(NamedTuple):
+    line: str | None  # None if it cannot be written, and `refusal` says why
+    starts_at: datetime | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Consultation:
+    """An answer that needs an sbatch line, and Slurm's word on it."""
+
+    login: str
+    job: Sbatch
+    answer: Callable[[Quote], Answer]
+
+
+# An answer that needs history or Slurm. It changes nothing, and is worked out after the turn, so it holds nobody up.
+Inquiry = Callable[[Past], Awaitable[Answer]] | Consultation
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ class ListNodes(Operation[list[Standing]]):
     access = "read"
 
     async def run(self, host: Host) -> list[Standing]:
-        return [_standing(host, node) for node in host.engine.state.nodes_in_order()]
+        return [_standing(host, node) for node in nodes.with_tokens(host.engine.state)]
 
 
 def _standing(host: Host, node: Node) -> Standing:

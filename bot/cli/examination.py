@@ -14,6 +14,7 @@ from bot.core.model import UNLINKED
 from bot.core.state import Turn
 from bot.engine.findings import Finding, doubtful, failed, fine, listed, skipped
 from bot.engine.health import STUCK_AFTER, Ailment
+from bot.engine.slurm_checks import check_slurm
 from bot.teams.checks import check_teams, unchecked
 from bot.teams.roster import SERVICE_URL
 
@@ -43,16 +44,17 @@ class Examine(Operation[Examined]):
     access = "read"
 
     async def run(self, host: Host) -> Examined:
-        engine = host.engine
+        engine, in_server = host.engine, host.health is not None
         server, teams = await asyncio.gather(
             _server(host),
-            of_teams(host.settings, host.secret, engine.recall(SERVICE_URL), in_server=host.health is not None),
+            of_teams(host.settings, host.secret, engine.recall(SERVICE_URL), in_server=in_server),
         )
         findings = [
             *server,
             *teams,
             *_endpoint(host),
-            *_nodes(host, await ListNodes().run(host)),
+            *_nodes(host, [n for n in await ListNodes().run(host) if n.name not in host.settings.policy.slurm]),
+            *check_slurm(Turn(engine.policy, engine.state, engine.clock()), engine.estimates, in_server=in_server),
             _accounts(host),
             *_waiting(host),
             await _given_up(host),
@@ -98,7 +100,7 @@ def _endpoint(host: Host) -> Iterator[Finding]:
 
 
 def _nodes(host: Host, standings: list[Standing]) -> Iterator[Finding]:
-    if not standings:
+    if not (standings or host.settings.policy.slurm):
         yield failed("nodes", "there are none", "Add one with: gpudibs node add NAME")
     now = host.engine.clock()
     serviced = {m.node for m in host.engine.state.maintenance if not m.gpus and m.start <= now < m.end}

@@ -34,6 +34,7 @@ from bot.web.dashboard.routes import dashboard_routes
 from bot.web.health import health_route
 from bot.web.reports import report_route
 from bot.web.server import listen
+from bot.web.slurm import slurm_routes
 from storage.database import AnyDatabase, open_database
 
 log = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ async def serving(
             web.post(MESSAGES_PATH, activities),
             report_route(engine),
             call_route(engine),
+            *slurm_routes(engine),
             *dashboard_routes(engine),
             health_route(health),
         ]
@@ -88,7 +90,7 @@ async def serving(
             from bot.cli.standby import fenced
 
             routes = fenced(routes, database)
-        yield engine, await stack.enter_async_context(listen(routes, server.host, server.port))
+        yield engine, await stack.enter_async_context(listen(routes, server.host, server.port, engine.estimates.close))
 
 
 async def run_server(settings: Settings) -> None:
@@ -110,7 +112,7 @@ async def _live(settings: Settings, database: AnyDatabase, pacer: Pacer) -> Asyn
     clock = partial(datetime.now, UTC)
     async with serving(settings, secret, clock, pacer, Timer(), for_metrics, database) as (engine, port):
         log.info("Listening on http://%s:%d, in the time zone %s", settings.server.host, port, settings.policy.timezone)
-        if not list(engine.state.nodes):
+        if not [*engine.state.nodes, *engine.state.slurm_agents]:
             log.info("There are no nodes yet. Add one with: gpudibs node add NAME")
         for name in settings.policy.nodes.keys() - {node.name for node in engine.state.nodes}:
             log.warning("The settings have rules for %s, but no node of that name has been added", name)

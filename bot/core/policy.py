@@ -1,7 +1,8 @@
 """A lab's rules. Each field is a key of the settings file, and its metadata gives the bounds."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime, time, timedelta
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 from bot.core.clock import DAY, HOUR, MINUTE, QuietHours
 
 SMALLEST_NODE_WITH_A_SPARE = 4
+_SLURM_NAME = r"\w[\w.+-]{0,99}"
 _UP_TO_A_MONTH = {"ge": timedelta(), "le": 31 * DAY}
 _UP_TO_TEN_YEARS = {"ge": MINUTE, "le": 3660 * DAY}
 
@@ -42,6 +44,35 @@ class Tier:
 
 
 @dataclass(frozen=True)
+class Submission:
+    """What an sbatch line names. What is left out is as for the whole cluster, or else Slurm's default."""
+
+    partition: str | None = None  # or several, parted by commas, of which the best is taken
+    qos: str | None = None
+    account: str | None = None
+    burst_qos: str | None = None
+    preemptible_partition: str | None = None
+    preemptible_qos: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in fields(Submission):
+            pattern = rf"{_SLURM_NAME}( *, *{_SLURM_NAME})*" if "partition" in key.name else _SLURM_NAME
+            if (value := getattr(self, key.name)) and not re.fullmatch(pattern, value, re.ASCII):
+                raise ValueError(f"{key.name} is not a name that Slurm takes")
+
+
+@dataclass(frozen=True)
+class SlurmPolicy(Submission):
+    """One cluster. Its table is named for the node whose agent reads it."""
+
+    nodes: frozenset[str] | None = None
+    max_jobs: int | None = field(default=None, metadata={"ge": 1})
+    timezone: ZoneInfo | None = None  # of the login node's clock, if that is not the lab's
+    groups: Mapping[str, Submission] = field(default_factory=dict)
+    tiers: Mapping[str, Submission] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Policy:
     timezone: ZoneInfo
     admins: frozenset[str] = frozenset()
@@ -69,11 +100,20 @@ class Policy:
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
     groups: Mapping[str, NodeGroup] = field(default_factory=dict)
     tiers: Mapping[str, Tier] = field(default_factory=dict)
+    slurm: Mapping[str, SlurmPolicy] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, tier in self.tiers.items():
             if tier.group and tier.group not in self.groups:
                 raise ValueError(f"tiers.{name}.group: there is no table [groups.{tier.group}]")
+        for login, cluster in self.slurm.items():
+            for kind, known in ("groups", self.groups), ("tiers", self.tiers):
+                for name in sorted(getattr(cluster, kind).keys() - known.keys()):
+                    raise ValueError(f"slurm.{login}.{kind}.{name}: there is no table [{kind}.{name}]")
+
+    def is_slurms(self, node: str) -> bool:
+        """Of a node that has a token. Only the settings can make it Slurm's, never a report."""
+        return node in self.slurm or any(matches(node, cluster.nodes or ()) for cluster in self.slurm.values())
 
     @cached_property
     def groups_of(self) -> Callable[[str], tuple[str, ...]]:

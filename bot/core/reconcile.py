@@ -15,10 +15,11 @@ from bot.core.liveness import check_liveness
 from bot.core.occupancy import forget_departed
 from bot.core.placing import after_jobs_end, settle_models
 from bot.core.reservation import Reservation, Slot, Status
+from bot.core.slurm import tracking
 from bot.core.spare import check_spare
 from bot.core.state import State, Turn
 
-Kind = Literal["watch", "reservation", "node", "holder"]
+Kind = Literal["watch", "reservation", "node", "holder", "slurm"]
 Subject = tuple[Kind, str]
 
 
@@ -27,6 +28,8 @@ def everything(state: State) -> set[Subject]:
     subjects.update(("watch", watch.key) for watch in state.watches)
     subjects.update(("node", node.name) for node in state.nodes)
     subjects.update(("holder", episode.holder) for episode in state.episodes)
+    subjects.update(("slurm", agent.name) for agent in state.slurm_agents)
+    subjects.update(("slurm", allocation.login) for allocation in state.allocations)
     return subjects
 
 
@@ -45,6 +48,7 @@ class _Pass:
             "reservation": set(turn.state.reservations.changes),
             "node": set(turn.state.nodes.changes) | {run.node for run in turn.state.runs.changes.values() if run},
             "holder": {episode.holder for episode in turn.state.episodes.changes.values() if episode},
+            "slurm": set(turn.state.slurm_agents.changes),
         }
         for kind, key in due:
             self._waiting[kind].add(key)
@@ -55,6 +59,7 @@ class _Pass:
 
     def run(self) -> dict[Subject, datetime]:
         looks = {"watch": self._watch, "reservation": self._reservation, "node": self._node, "holder": self._holder}
+        looks["slurm"] = lambda name: tracking.look(self._turn, name, self._started_at)
         # A kind is looked at only once those before it have settled, since a look can set earlier ones going again.
         self._follow_the_calendar()
         while kind := next((kind for kind, keys in self._waiting.items() if keys), None):

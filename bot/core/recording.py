@@ -5,11 +5,12 @@ time in which a node was unknown is neither idle nor held.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from bot.core.clock import FOREVER
 from bot.core.model import Holding, Node
+from bot.core.slurm.records import Allocation
 from bot.core.state import State, Turn
 from bot.core.table import Record, Table
 from bot.core.tally import NOBODY, Held, Spell, instant, seconds
@@ -51,6 +52,23 @@ class Recording:
             self.spells.append(spell.until(seconds(end)))
             self.stints += spell.stints(state.nodes[spell.node].holdings, seconds(end), state.holder_of)
 
+    def reallocate(self, earlier: Allocation, later: Allocation | None, end: int, state: State) -> None:
+        spell, ended = spell_of(earlier), earlier
+        if later and later.start == earlier.start:
+            ended = replace(earlier, held=tuple(each for each in earlier.held if each not in later.held))
+        elif spell.start < end:
+            self.spells.append(spell.until(end))
+        self.stints += spell.stints(ended.holdings, end, state.holder_of)
+
+
+def spell_of(allocation: Allocation) -> OpenSpell:
+    return OpenSpell(allocation.node, allocation.gpus, allocation.start)
+
+
+def _last_known(turn: Turn, before: State, login: str) -> int:
+    agent = turn.state.slurm_agents.get(login)
+    return seconds(min(turn.now, (agent.unknown_since if agent else before.lab.up_at) or turn.now))
+
 
 class Recorder:
     def __init__(self, state: State, left_open: Iterable[OpenSpell]) -> None:
@@ -80,6 +98,9 @@ class Recorder:
                 recording.close(spell, edge, before)
             if node and node.known:
                 recording.open_spells.put(OpenSpell(name, len(node.healthy), seconds(edge)))
+        for name, allocation in turn.state.allocations.changes.items():
+            if earlier := before.allocations.get(name):
+                recording.reallocate(earlier, allocation, _last_known(turn, before, earlier.login), before)
         return recording
 
     def adopt(self, recording: Recording) -> None:

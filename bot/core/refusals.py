@@ -51,7 +51,7 @@ Why = Literal[
 
 
 class Refusal(Exception):
-    pass
+    elsewhere: tuple[str, str] | None = None  # the title and the command of an offer that the rules know nothing of
 
 
 class AdminsOnly(Refusal):

@@ -25,6 +25,7 @@ from bot.core.model import (
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
 from bot.core.reservation import Claim, Claimant, Reservation, Run, Status
+from bot.core.slurm.records import Allocation, Cluster, SlurmWatch
 from bot.core.table import Table, Tables
 
 OFFERS_LAST = 15 * MINUTE
@@ -54,6 +55,10 @@ class State(Tables):
     runs: Table[Run]
     drive_marks: Table[DriveMark]
     episodes: Table[Episode]
+    slurm_agents: Table[Node]  # login nodes, and those of Slurm's nodes that have an agent; never among `nodes`
+    clusters: Table[Cluster]
+    allocations: Table[Allocation]
+    slurm_watches: Table[SlurmWatch]
 
     @property
     def lab(self) -> Lab:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
-from bot.chat.call import Answer, Ask, Inquiry
+from bot.chat.call import Answer, Ask, Consultation, Inquiry
 from bot.chat.commands import perform
 from bot.chat.text import Misread
 from bot.chat.views import View
@@ -24,8 +24,10 @@ from bot.core.people import set_roster
 from bot.core.policy import Policy
 from bot.core.refusals import Over, Refusal
 from bot.core.reservation import Reservation
+from bot.core.slurm.tracking import table_of
 from bot.core.state import Turn
 from bot.engine import nodes
+from bot.engine.estimates import Estimates
 from bot.engine.history import History
 from bot.engine.mail import Address, Desk, Message, Place
 from bot.engine.store import Store
@@ -63,7 +65,7 @@ class Gauge(NamedTuple):
 class Engine(Writer):
     def __init__(self, store: Store, policy: Policy, clock: Clock) -> None:
         super().__init__(store, policy, clock)
-        self.history = History(self)
+        self.history, self.estimates = History(self), Estimates(clock)
         self.gauges: dict[str, dict[int, Gauge]] = {}  # by node and GPU, as last reported; no rule reads them
         self._throttle = Throttle(policy.commands_per_minute)
         self._receipts: OrderedDict[str, None] = OrderedDict()
@@ -79,9 +81,7 @@ class Engine(Writer):
             return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
         try:
             outcome = await self.write(lambda desk: _perform(desk, ask, source, act))
-            return (
-                outcome if isinstance(outcome, Answer) else await self._tell(ask, source, await outcome(self.history))
-            )
+            return outcome if isinstance(outcome, Answer) else await self._tell(ask, source, await self._found(outcome))
         except Over as over:
             voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
             return await self._refuse(ask, source, no.too_late(voice, await self.store.reservation(over.number)))
@@ -96,13 +96,14 @@ class Engine(Writer):
 
     async def report(self, name: str, reading: Report, *, steady: bool = False) -> None:
         def decide(desk: Desk) -> None:
-            node = desk.turn.state.nodes[name]
+            drafted = table_of(desk.turn, name)
+            node = drafted[name]
             seen = observe(desk.turn, node, reading, steady=steady)
             later = node.heard_at and seen.heard_at and node.heard_at <= seen.heard_at < FOREVER
             if later and replace(seen, heard_at=node.heard_at) == node:
-                self.state.nodes.put(seen)  # a heartbeat, which touches no table
+                table_of(replace(desk.turn, state=self.state), name).put(seen)  # a heartbeat, which touches no table
             else:
-                desk.turn.state.nodes.put(seen)
+                drafted.put(seen)
 
         self.gauges[name] = {gpu.index: Gauge(gpu.used_mib, gpu.total_mib, gpu.load_percent) for gpu in reading.gpus}
         await self.write(decide)
@@ -143,6 +144,11 @@ class Engine(Writer):
 
     async def undeliverable(self, message: Message, cause: str) -> None:
         await self.write(lambda desk: desk.give_up(message, cause), catch_up=False)
+
+    async def _found(self, inquiry: Inquiry) -> Answer:
+        if isinstance(inquiry, Consultation):
+            return inquiry.answer(await self.estimates.quote(inquiry.login, inquiry.job))
+        return await inquiry(self.history)
 
     def _is_repeat(self, receipt: str) -> bool:
         if receipt in self._receipts or self.mail.marks.get(receipt):

@@ -8,7 +8,10 @@ from functools import partial
 from bot.core.audit import Entry, Search
 from bot.core.downtime import Maintenance
 from bot.core.history import DayOfUse, HourOfUse, Stint
+from bot.core.model import Node
+from bot.core.recording import OpenSpell, spell_of
 from bot.core.reservation import Reservation
+from bot.core.slurm.records import Allocation
 from bot.core.tally import instant, seconds
 from bot.engine.ledger import Ledger
 from bot.engine.rollup import next_step
@@ -62,5 +65,6 @@ class History:
         writer = self._writer
         state, unsaved = writer.state, writer.recorder.unsaved
         links = {link.account: link.person for link in state.links}
-        running = [(spell, state.nodes[spell.node]) for spell in unsaved.open_spells]
+        running: list[tuple[OpenSpell, Node | Allocation]] = [(spell_of(each), each) for each in state.allocations]
+        running += ((spell, state.nodes[spell.node]) for spell in unsaved.open_spells)
         return Ledger(seconds(writer.clock()), writer.policy.timezone, links, running, unsaved.stints, unsaved.spells)

@@ -17,6 +17,7 @@ from bot.core.history import STINTS_LAST, DayOfUse, HourOfUse, Stint
 from bot.core.model import UNLINKED, Node
 from bot.core.recording import OpenSpell
 from bot.core.reservation import Reservation
+from bot.core.slurm.records import Allocation
 from bot.core.tally import HOUR_S, Held, Spell, Tally, day_around, day_at, instant, joined, midnight, seconds
 from bot.engine.store import from_row
 from storage import history as stored
@@ -31,7 +32,7 @@ class Ledger:
     now: int
     zone: ZoneInfo
     links: dict[str, str] = field(default_factory=dict)  # people by account
-    running: list[tuple[OpenSpell, Node]] = field(default_factory=list)
+    running: list[tuple[OpenSpell, Node | Allocation]] = field(default_factory=list)
     unsaved_stints: list[Held] = field(default_factory=list)
     unsaved_spells: list[Spell] = field(default_factory=list)
 

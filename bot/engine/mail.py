@@ -159,6 +159,7 @@ class Desk:
             table.changes.values() for table in (state.reservations, state.episodes, state.watches, state.maintenance)
         )
         topics: list[wording.Topic | None] = list(chain.from_iterable(changes))
+        topics += state.slurm_agents.changes.values()
         for node in (state.nodes[key] for kind, key in looked_at if kind == "node"):
             topics += node, *state.maintenance.tagged(node.name)
         topics += (

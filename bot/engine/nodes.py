@@ -8,7 +8,8 @@ from bot.chat.arguments import squashed
 from bot.chat.grammar import is_plain_word
 from bot.core.liveness import is_revoked
 from bot.core.model import Node
-from bot.core.state import State, Turn
+from bot.core.slurm.tracking import table_of
+from bot.core.state import State, Turn, name_order
 from bot.engine.findings import listed
 from bot.engine.mail import Desk
 
@@ -39,7 +40,8 @@ def revoke(desk: Desk, name: str) -> str:
     node = _existing(desk.turn.state, name)
     if not is_revoked(node):
         since = node.unknown_since or desk.turn.now
-        desk.turn.state.nodes.put(replace(node, token_hash="", unknown_since=since, problem="its token was revoked"))
+        revoked = replace(node, token_hash="", unknown_since=since, problem="its token was revoked")
+        table_of(desk.turn, node.name).put(revoked)
         desk.log("token_revoked", f"The token of {node.name} was revoked", topic=node.name)
     return node.name
 
@@ -56,26 +58,38 @@ def _issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
         raise BadNodeName(
             f"There is already a node called {node.name}. For a new token: gpudibs node rotate {node.name}"
         )
+    reporter = next((cluster.login for cluster in turn.state.clusters if name in cluster.nodes), None)
+    if reporter and not (node or turn.policy.is_slurms(name)):
+        raise BadNodeName(
+            f"Slurm schedules {name}, so it needs no token. To give it an agent too, set nodes in [slurm.{reporter}] "
+            "so that it matches. To book it yourselves, set that so that it does not. Then restart the server."
+        )
     node = node or Node(name, "", unknown_since=turn.now)
     token = f"{node.name}:{secrets.token_urlsafe(32)}"
-    turn.state.nodes.put(replace(node, token_hash=_hashed(token), problem=None if is_revoked(node) else node.problem))
+    issued = replace(node, token_hash=_hashed(token), problem=None if is_revoked(node) else node.problem)
+    table_of(turn, node.name).put(issued)
     return token
 
 
 def node_with_token(state: State, token: str) -> str | None:
-    node = state.nodes.get(token.partition(":")[0]) if token.isascii() else None
+    name = token.partition(":")[0]
+    node = state.nodes.get(name) or state.slurm_agents.get(name) if token.isascii() else None
     return node.name if node and secrets.compare_digest(node.token_hash, _hashed(token)) else None
+
+
+def with_tokens(state: State) -> list[Node]:
+    return sorted([*state.nodes, *state.slurm_agents], key=lambda node: name_order(node.name))
 
 
 def _named(state: State, name: str) -> Node | None:
     wanted = squashed(name.strip().lower())
-    return next((node for node in state.nodes if squashed(node.name) == wanted), None)
+    return next((node for node in (*state.nodes, *state.slurm_agents) if squashed(node.name) == wanted), None)
 
 
 def _existing(state: State, name: str) -> Node:
     if node := _named(state, name):
         return node
-    names = listed([node.name for node in state.nodes_in_order()]) or "none yet"
+    names = listed([node.name for node in with_tokens(state)]) or "none yet"
     raise BadNodeName(f"There is no node called {name[:MAX_NAME_CHARS]!r}. The nodes are: {names}.")
 
 

@@ -14,6 +14,7 @@ from bot.core.downtime import Maintenance
 from bot.core.model import DriveMark, Episode, Feed, Lab, Node, Pairing, Person, Ruling, Visit, Watch
 from bot.core.recording import OpenSpell, Recording
 from bot.core.reservation import Claimant, Reservation, Run, Slot
+from bot.core.slurm.records import Allocation, SlurmWatch
 from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
@@ -30,6 +31,9 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "rulings": (Ruling, tables.RulingRow),
     "feeds": (Feed, tables.FeedRow),
     "nodes": (Node, tables.NodeRow),
+    "slurm_agents": (Node, tables.NodeRow),  # the settings say which table a node is in, and the engine sorts them
+    "allocations": (Allocation, tables.AllocationRow),
+    "slurm_watches": (SlurmWatch, tables.SlurmWatchRow),
     "visits": (Visit, tables.VisitRow),
     "reservations": (Reservation, tables.ReservationRow),
     "maintenance": (Maintenance, tables.MaintenanceRow),

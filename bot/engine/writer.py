@@ -13,6 +13,7 @@ from bot.core.people import link_accounts
 from bot.core.policy import Policy
 from bot.core.reconcile import Subject, everything, reconcile
 from bot.core.recording import Recorder
+from bot.core.slurm.tracking import set_agents_apart
 from bot.core.state import Turn
 from bot.engine.agenda import Agenda
 from bot.engine.mail import Desk, Message
@@ -35,6 +36,7 @@ class Writer:
         forget_liveness(at_start)
         link_accounts(at_start)
         self.recorder = Recorder(self.state, store.open_spells())
+        set_agents_apart(at_start)
         self.agenda.update(dict.fromkeys(everything(self.state), self._started_at))
 
     async def write(self, decide: Callable[[Desk], T], *, catch_up: bool = True) -> T:

@@ -18,4 +18,8 @@ def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
         await engine.report(node, report, steady=steady)
         return web.Response(status=204)
 
-    return node_route(engine, REPORT_PATH, "report", TypeAdapter(Report), receive)
+    def objection(node: str) -> str | None:
+        is_login = node in engine.policy.slurm and engine.state.slurm_agents.get(node)
+        return f"{node} is a login node in the bot's settings, so run: gpudibs-agent slurm" if is_login else None
+
+    return node_route(engine, REPORT_PATH, "report", TypeAdapter(Report), receive, objection)

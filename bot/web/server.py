@@ -31,9 +31,15 @@ def bears(request: web.Request, token: str) -> bool:
 
 
 def node_route(
-    engine: Engine, path: str, name: str, body: TypeAdapter[T], receive: Callable[[str, T], Awaitable[web.Response]]
+    engine: Engine,
+    path: str,
+    name: str,
+    body: TypeAdapter[T],
+    receive: Callable[[str, T], Awaitable[web.Response]],
+    objection: Callable[[str], str | None] = lambda node: None,
 ) -> web.RouteDef:
-    """For agents: `receive` is given the node whose token it is, and the checked body."""
+    """For agents: `receive` is given the node whose token it is, and the checked body, unless there is an
+    `objection` to that node's using this route."""
 
     async def handle(request: web.Request) -> web.Response:
         token = bearer_token(request)
@@ -41,6 +47,8 @@ def node_route(
         node = node_with_token(engine.state, token)  # again, as it may have been revoked while the body came
         if node is None:
             return refusal(401, "the token is not that of any node; `gpudibs node add` or `rotate` issues one")
+        if cause := objection(node):
+            return refusal(403, cause)
         try:
             checked = body.validate_json(sent, strict=True)
         except ValidationError as error:
@@ -66,7 +74,9 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
 
 
 @asynccontextmanager
-async def listen(routes: Iterable[web.RouteDef], host: str, port: int) -> AsyncIterator[int]:
+async def listen(
+    routes: Iterable[web.RouteDef], host: str, port: int, end_polls: Callable[[], None] = lambda: None
+) -> AsyncIterator[int]:
     """Yields the port, which the system picks if `port` is 0."""
     app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_BODY_BYTES)
     app.add_routes(routes)
@@ -76,4 +86,5 @@ async def listen(routes: Iterable[web.RouteDef], host: str, port: int) -> AsyncI
         await web.TCPSite(runner, host, port).start()
         yield runner.addresses[0][1]
     finally:
+        end_polls()
         await runner.cleanup()

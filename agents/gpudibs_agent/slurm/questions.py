@@ -21,12 +21,17 @@ MAX_MINUTES = 366 * 24 * 60
 QUESTION_ID = r"[A-Za-z0-9_-]{1,64}"
 
 _NAME = r"\w[\w.+-]*"
+_HOSTS = r"\w[\w.,\[\]-]*"  # no slash, with which sbatch would read it as a file
+_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d"  # on the login node's clock
 _PATTERNS = {
     "partition": rf"{_NAME}(,{_NAME})*",
     "qos": _NAME,
     "account": _NAME,
     "constraint": r"[\w\[(][\w.+&|,*:=\[\]()-]*",
-    "nodelist": r"\w[\w.,\[\]-]*",  # no slash, with which sbatch would read it as a file
+    "nodelist": _HOSTS,
+    "exclude": _HOSTS,
+    "begin": _TIME,
+    "deadline": _TIME,
 }
 _TEXT = {"min_length": 1, "max_length": MAX_TEXT}
 
@@ -44,6 +49,9 @@ class JobRequest:
     account: str | None = None
     constraint: str | None = None
     nodelist: str | None = None
+    exclude: str | None = None
+    begin: str | None = None
+    deadline: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,8 +91,8 @@ def sbatch_arguments(request: JobRequest) -> list[str]:
         for name, pattern in _PATTERNS.items()
         if (value := getattr(request, name)) is not None
     ]
-    if request.nodelist is not None:
-        hosts(request.nodelist)  # or the controller would be the one to expand a vast range
+    for listed in filter(None, (request.nodelist, request.exclude)):
+        hosts(listed)  # or the controller would be the one to expand a vast range
     if _count("nodes", request.nodes, MAX_NODES) > 1:
         arguments.append(f"--nodes={request.nodes}")
     kind = "gpu" if request.gpu_type is None else f"gpu:{_checked('gpu_type', request.gpu_type, _NAME)}"

@@ -80,7 +80,8 @@ def exempted(voice: Voice, account: str) -> View:
 
 
 def _never_seen(voice: Voice, account: str) -> Line | None:
-    seen = voice.turn.state.visits.get(account) or voice.turn.state.nodes.tagged(account)
+    state = voice.turn.state
+    seen = state.visits.get(account) or state.nodes.tagged(account) or state.allocations.tagged(account)
     return None if seen else Line("I have never seen that account on a GPU, so please check its spelling.", "quiet")
 
 

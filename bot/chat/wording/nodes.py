@@ -11,6 +11,15 @@ _FIND_THEM = Line("fuser -v /dev/nvidia*", "code")
 
 
 def down(voice: Voice, node: Node) -> View:
+    if node.name in voice.turn.policy.slurm:
+        return view(
+            f"The Slurm cluster at {node.name} has been unknown since {voice.at(node.unknown_since or voice.turn.now)}",
+            f"Its agent can't read Slurm: {node.problem}"
+            if node.problem
+            else f"Please check the agent on {node.name}.",
+            Line("Until it is back, I offer none of its GPUs.", "quiet"),
+            tone="warning",
+        )
     return view(
         f"{node.name} has been unknown since {voice.at(node.unknown_since or voice.turn.now)}",
         f"Its agent can't read the GPUs: {node.problem}" if node.problem else "Please check the node and its agent.",

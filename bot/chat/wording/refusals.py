@@ -41,7 +41,10 @@ _WHY: dict[no.Why, str] = {
 
 
 def refused(voice: Voice, error: no.Refusal | Misread) -> View:
-    return replace(_explained(voice, error), tone="warning")
+    why = _explained(voice, error)
+    if isinstance(error, no.Refusal) and error.elsewhere:
+        why = replace(why, buttons=(*why.buttons[: MOST_BUTTONS - 1], Button(*error.elsewhere)))
+    return replace(why, tone="warning")
 
 
 def too_late(voice: Voice, reservation: Reservation) -> View:

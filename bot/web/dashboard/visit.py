@@ -13,6 +13,8 @@ from bot.chat.wording.voice import Voice
 from bot.chat.words import squashed
 from bot.core.clock import DAY
 from bot.core.model import Node
+from bot.core.slurm.likeness import as_node, slurm_nodes
+from bot.core.slurm.records import SlurmNode
 from bot.core.state import Turn
 from bot.core.tally import midnight
 from bot.engine.engine import Engine
@@ -68,10 +70,12 @@ class Visit:
 
     def node_page(self) -> NodePage:
         wanted = squashed(self.query.get("node", "").strip().lower())
-        found = [node for node in self.turn.state.nodes_in_order() if not wanted or wanted in squashed(node.name)]
+        every: list[Node | SlurmNode] = [*self.turn.state.nodes_in_order(), *slurm_nodes(self.turn)]
+        found = [node for node in every if not wanted or wanted in squashed(node.name.lower())]
         pages = max(1, ceil(len(found) / NODES_ON_A_PAGE))
         number = min(self.count("page", 1), pages)
-        return NodePage(found[(number - 1) * NODES_ON_A_PAGE :][:NODES_ON_A_PAGE], number, pages, len(found))
+        shown = found[(number - 1) * NODES_ON_A_PAGE :][:NODES_ON_A_PAGE]
+        return NodePage([n if isinstance(n, Node) else as_node(self.turn, n) for n in shown], number, pages, len(found))
 
     def period(self) -> tuple[date, date]:
         """The first and the last day."""

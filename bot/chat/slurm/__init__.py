@@ -1,0 +1,1 @@
+"""Commands and wording for nodes on which Slurm is the scheduler."""
