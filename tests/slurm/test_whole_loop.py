@@ -15,7 +15,7 @@ from tests.test_end_to_end import gpudibs, running
 RULES = f"""
 [accounts]
 "{ME}" = "alice@lab.example"
-[groups.first]
+[groups.alpha]
 nodes = ["gpu01"]
 [slurm.login1]
 timezone = "UTC"
@@ -33,6 +33,7 @@ async def test_the_line_that_reserve_gives_is_taken_by_sbatch(tmp_path, teams, s
 
     async def submit(words):
         answer = await says(f"/reserve {words}")
+        assert "job.sh" in answer, answer
         line, env = re.search(r"sbatch --.* job\.sh", answer)[0], os.environ | {"TZ": "UTC"}
         shell = await asyncio.create_subprocess_shell(line, cwd=tmp_path, env=env, stdout=PIPE, stderr=PIPE)
         out, err = await shell.communicate()
@@ -56,7 +57,7 @@ async def test_the_line_that_reserve_gives_is_taken_by_sbatch(tmp_path, teams, s
             assert re.fullmatch(r"gpu\[01-02\] \S*:4", await ran(wide))
             _, volta = await submit("2 volta 30 min")
             assert re.fullmatch(r"mix01 \S*gpu:v100:2", await ran(volta))
-            _, later = await submit("1 gpu 1h first in 5 hours by in 9 hours")
+            _, later = await submit("1 gpu 1h alpha in 5 hours by in 9 hours")
             assert "ExcNodeList=gpu02,mix01" in slurm.run("scontrol", "show", "job", later)
 
             async with asyncio.timeout(20):
