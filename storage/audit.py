@@ -16,6 +16,7 @@ def entries(
     about: str | None,
     kinds: tuple[str, ...],
     apart_from: tuple[str, ...],
+    messages: tuple[str, ...],
     before: int | None,
     since: datetime | None,
     until: datetime | None,
@@ -34,6 +35,8 @@ def entries(
         query = query.where(table.c.about == about)
     if apart_from:
         query = query.where(table.c.kind.not_in(apart_from))
+    if messages:
+        query = query.where(table.c.message.in_(messages))
     if before is not None:
         query = query.where(table.c.number < before)
     if since:

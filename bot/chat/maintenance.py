@@ -67,6 +67,9 @@ def _read(call: Call, typed: str) -> Maintenance:
     text, reason = split_note("maintenance", typed, _names(call), lambda text: _is_understood(call, text))
     text, for_good = _FOR_GOOD.subn(" ", normal(text))
     which = _GPUS.search(text)
+    if not which and (named := _GPUS.search(normal(reason))) and f'"{reason}' not in typed.replace("“", '"'):
+        fixes = [f'/maintenance {words} {text}{" retire" * for_good} for "{reason}"' for words in (named[0], "")]
+        raise Misread(f"Is that only {named[0]}, or the whole node?", (" ".join(fix.split()) for fix in fixes))
     set_aside = ["maintenance", *["retire"] * bool(for_good), *([which[0]] if which else [])]
     phrase = read_words(" ".join(set_aside), _GPUS.sub(" ", text, count=1), _names(call), reason)
     if counts := phrase.of_type("COUNT"):
@@ -115,7 +118,8 @@ def _span(moments: Moments, *, for_good: bool) -> tuple[datetime, datetime]:
             raise Misread("From when? Give a start, such as wed 9am, or now.", [phrase.command(f"{phrase.text} now")])
         return (start := request.start or now), start + request.length
     start = moments.instant(phrase.begin) if phrase.begin else now
-    if for_good or phrase.of_type("_FROM", "NOW"):
+    # What was taken for a reason may have been meant as a length: "now for the day".
+    if for_good or (phrase.of_type("_FROM", "NOW") and not phrase.note):
         return start, FOREVER
     endings = [f"for {length}" + ("" if phrase.begin else " now") for length in _USUAL_LENGTHS]
     fixes = (phrase.command(f"{phrase.text} {ending}") for ending in [*endings, "until further notice"])

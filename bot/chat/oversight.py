@@ -1,6 +1,7 @@
 """The admins' commands on accounts, and on what the bot has done."""
 
 import re
+from dataclasses import replace
 
 from bot.chat.call import Answer, Call, Inquiry
 from bot.chat.grammar import normal
@@ -11,21 +12,21 @@ from bot.chat.wording import audit as audit_words
 from bot.chat.wording.voice import MOST_ROWS
 from bot.chat.words import NodeNames
 from bot.core import people
-from bot.core.audit import DECISIONS_APART, Search
+from bot.core.audit import DECISIONS_APART, DELIVERIES, NOT_MESSAGES, REST_ON_EVIDENCE, Search
 from bot.core.history import Past
 
 _ACCOUNT = re.compile(r"[\w.$][\w.$@\\-]{0,255}")
 _UNDO = ("off", "undo", "nobody", "none")
 _PAGE = re.compile(r"(?:^| )before (\d{1,9})$")
 _KEY = re.compile(r"([rm]) ?(\d{1,9})")
-_ENTRIES_FOR_WHY = 60
+_ENTRIES_FOR_WHY = 4
 
 
 def assign(call: Call) -> Answer:
     turn, state = call.turn, call.turn.state
     people.require_admin(turn, call.ask.person)
     words = [word for word in call.args.words().rstrip(".!").split() if word.lower() not in ("to", "=", "->")]
-    if not words:
+    if normal(" ".join(words)) in ("", "list"):
         return Answer("accounts", accounts.unlinked_accounts(call.voice), private=True)
     # A mention may come first, and arrives as the words of a name.
     name = {word for person in state.people if person.address in call.ask.mentions for word in person.name.split()}
@@ -48,7 +49,7 @@ def assign(call: Call) -> Answer:
 def exempt(call: Call) -> Answer:
     people.require_admin(call.turn, call.ask.person)
     words = call.args.words().rstrip(".!").split()
-    if not words:
+    if normal(" ".join(words)) in ("", "list", *_UNDO):
         return Answer("accounts", accounts.exempt_accounts(call.voice), private=True)
     undo = len(words) > 1 and normal(words[-1]) in _UNDO
     if call.ask.mentions or len(words) - undo > 1:
@@ -62,6 +63,8 @@ def exempt(call: Call) -> Answer:
 def why(call: Call) -> Inquiry:
     """Anyone may ask about themselves."""
     words = call.args.words()
+    if call.ask.node:  # an admin's messages are about others, and root there can speak as anyone
+        raise Misread("Please ask me that in Teams.")
     if normal(words) in ("", "me") and not call.ask.mentions:
         holder = call.ask.person
     else:
@@ -69,7 +72,12 @@ def why(call: Call) -> Inquiry:
         holder = whom(call, words, "/why")
 
     async def answer(past: Past) -> Answer:
-        entries = await past.entries(Search(about=holder, most=_ENTRIES_FOR_WHY))
+        search = Search(about=holder, most=_ENTRIES_FOR_WHY)
+        entries = await past.entries(replace(search, kinds=REST_ON_EVIDENCE))
+        entries += await past.entries(replace(search, apart_from=(*REST_ON_EVIDENCE, *NOT_MESSAGES, *DELIVERIES)))
+        messages = tuple(entry.message for entry in entries if entry.message)
+        entries += await past.entries(Search(about=holder, kinds=DELIVERIES, messages=messages)) if messages else []
+        entries.sort(key=lambda entry: -(entry.number or 0))
         return Answer("why", audit_words.why(call.voice, holder, entries), private=True)
 
     return answer

@@ -28,7 +28,7 @@ _FOR_AILMENT = {
 }
 _FOR_NODE = {
     "never reported": "Install the agent there. If it is installed, run on the node: gpudibs-agent doctor",
-    "silent": "Run on the node: gpudibs-agent doctor. To retire it: /maintenance NODE, and gpudibs node revoke NODE",
+    "silent": "Run on the node: gpudibs-agent doctor. Or: /maintenance NODE retire, and gpudibs node revoke NODE",
     "unreadable": "Check the driver with nvidia-smi, then run on the node: gpudibs-agent doctor",
 }
 

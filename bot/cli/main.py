@@ -226,7 +226,7 @@ def revoke(name: NodeName, settings: SettingsFile = None) -> None:
     with _administering(settings) as read:
         name = asyncio.run(carry_out(RevokeToken(name=name), read))
     typer.echo(f"{name} has no token now, and shows as unknown. To bring it back: gpudibs node rotate {name}")
-    typer.echo(f"To stop bookings there too, send the bot: /maintenance {name}")
+    typer.echo(f"To stop bookings there too, send the bot: /maintenance {name} retire")
 
 
 def _sqlite_file(settings: "Settings", instead: str) -> Path:

@@ -5,6 +5,20 @@ from datetime import datetime
 
 DELIVERIES = ("delivered", "undelivered", "withdrawn")
 DECISIONS_APART = ("delivered", "withdrawn")
+NOT_MESSAGES = ("command", "refused", "cleared", "ended")
+# These tell someone what their jobs are doing, or would have but for a pause.
+REST_ON_EVIDENCE = (
+    "over_limit",
+    "last_spare",
+    "reminder",
+    "heads_up",
+    "make_room",
+    "idle",
+    "leftover",
+    "underused",
+    "maintenance_ahead",
+    "observed",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +42,7 @@ class Search:
     about: str | None = None
     kinds: tuple[str, ...] = ()
     apart_from: tuple[str, ...] = ()  # kinds
+    messages: tuple[str, ...] = ()
     before: int | None = None  # an entry's number
     since: datetime | None = None
     until: datetime | None = None

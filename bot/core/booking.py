@@ -61,6 +61,8 @@ def ask_for_more(turn: Turn, person: str, length: timedelta) -> list[Reservation
         for use in uses_of(turn, person, turn.state.nodes[name])
         if not use.covered
     )
+    if not unreserved:
+        raise NoBreach("ask", any_open=False)
     requests = (
         Request(count, length, node, at_once=True, extra=True, model=model)
         for (node, model), count in unreserved.items()

@@ -31,7 +31,9 @@ def judge(turn: Turn, holder: str) -> datetime:
         for node in nodes.values()
         for use in uses_of(turn, holder, node)
         if not turn.is_exempt(use.account)
-        and not (holder in turn.policy.admins and use.gpu in turn.out_of_service(node))  # such as a stress test
+        and not (
+            (holder in turn.policy.admins or use.account == "root") and use.gpu in turn.out_of_service(node)
+        )  # such as a stress test
     ]
     held.sort(key=lambda gpu: gpu.since)
     caps = list(_caps(turn, holder, held))
@@ -71,7 +73,7 @@ def _caps(turn: Turn, holder: str, held: list[HeldGpu]) -> Iterator[_Cap]:
         node, grace = gpus[0].node, turn.policy.limit_grace
         limit = limit_of(turn, holder, node)
         if limit.has_burst:
-            yield _Cap(gpus, allowance(turn, holder, node, past_a_burst=True), limit.burst_for + grace)
+            yield _Cap(gpus, allowance(turn, holder, node), limit.burst_for + grace)
         yield _Cap(gpus, max(allowance(turn, holder, node), limit.burst_gpus), grace)
 
 

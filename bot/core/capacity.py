@@ -19,6 +19,7 @@ from bot.core.state import Turn
 from bot.core.usage import takers_of
 
 NOBODY = ""
+_PAST_ANY_LIMIT = 10**9
 
 Booking = tuple[str, Slot]  # with its owner
 # A slot's part in all reserved GPUs, in long-reserved GPUs, in the asker's own, and in those of the model asked for.
@@ -102,6 +103,16 @@ def own_limit(turn: Turn, node: Node, need: Need) -> float:
     return max(most, need.gpus) if need.approved else most
 
 
+def rests(turn: Turn, node: Node, need: Need) -> dict[str, tuple[datetime, datetime]]:
+    """The times around the owner's other bursts in which this one may not be: two would make a long one."""
+    limit = limit_of(turn, need.owner, node.name)
+    if need.gpus <= limit.gpus or need.approved or need.extra:
+        return {}
+    bursts = (r for r in own_in_scope(turn, node, need) if r.gpus > limit.gpus and not r.approved_by)
+    rest = limit.burst_for
+    return {r.key: (r.placed.start - rest, r.placed.end + rest) for r in bursts if r.key not in need.lifted}
+
+
 def crowded_spans(
     turn: Turn, node: Node, need: Need, since: datetime, until: datetime, jobs_end: datetime
 ) -> Iterator[Crowding]:
@@ -171,6 +182,8 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
         load, long_load, own, alike = weights(owner, slot)
         steps.append((slot.start, owner, slot.model, load, long_load, own, alike))
         steps.append((slot.end, owner, slot.model, -load, -long_load, -own, -alike))
+    for begins, ends in rests(turn, node, need).values() if need.owner != NOBODY else ():
+        steps += (begins, NOBODY, None, 0, 0, _PAST_ANY_LIMIT, 0), (ends, NOBODY, None, 0, 0, -_PAST_ANY_LIMIT, 0)
     for reservation, claim in state.open_claims():
         if reservation.key not in need.lifted:
             rest = Claim(claim.slot, tuple(move for move in claim.moves if move.key not in need.lifted))

@@ -21,7 +21,7 @@ class Maintenance(Record):
     end: datetime  # FOREVER: until further notice
     by: str
     reason: str = ""
-    told: tuple[str, ...] = ()  # the holders who have heard that their jobs are on its GPUs
+    told: tuple[str, ...] = ()  # who has heard that their jobs are on its GPUs, and for jobs of which day
     over: bool = False  # one that was called off before it began also has `end` equal to `start`
 
     @property

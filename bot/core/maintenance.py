@@ -161,8 +161,12 @@ def _warn(turn: Turn, node: Node, window: Maintenance) -> datetime:
         return due
     urgent_from = window.start - _URGENT_WITHIN
     owners = {r.owner for r in turn.state.reservations_on(node.name) if window.key in r.room.displaced_by}
-    for use in jobs_on(turn, window):
-        if use.holder is None or use.holder in (window.by, *window.told):
+    uses = jobs_on(turn, window)
+    # In a long window, someone who comes back on another day may well have forgotten.
+    days = {use.holder: max(0, (use.since - window.start) // DAY) for use in reversed(uses)}
+    for use in uses:
+        visit = f"{use.holder} on day {days[use.holder]}"
+        if use.holder in (None, window.by) or visit in window.told:
             continue
         at = max(turn.now, min(use.since + policy.short_job, max(use.since + policy.limit_grace, urgent_from)))
         if policy.after_waking(at) <= urgent_from:
@@ -170,7 +174,7 @@ def _warn(turn: Turn, node: Node, window: Maintenance) -> datetime:
         if at > turn.now and use.holder not in owners:
             due = min(due, at)
             continue
-        window = turn.state.maintenance.put(replace(window, told=(*window.told, use.holder)))
-        if use.holder not in owners:  # who have heard of it already
+        window = turn.state.maintenance.put(replace(window, told=(*window.told, visit)))
+        if use.holder and use.holder not in owners:  # who have heard of it already
             turn.notices.append(MaintenanceNotice("maintenance_ahead", (use.holder,), window))
     return due

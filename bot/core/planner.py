@@ -13,8 +13,10 @@ from bot.core.capacity import (
     overlapping,
     own_in_scope,
     own_limit,
+    rests,
 )
 from bot.core.clock import FOREVER, MINUTE, round_up
+from bot.core.limits import limit_of
 from bot.core.model import Node
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Request, Slot
@@ -103,6 +105,10 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
         if peak([reservation.placed for reservation in own]) + need.gpus > (most := own_limit(turn, node, need)):
             found.most = max(found.most or 0, int(most))
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
+            continue
+        if bursts := [key for key, (begins, ends) in rests(turn, node, need).items() if begins < end and start < ends]:
+            found.own_limit += [r for key in bursts if (r := state.reservations[key]) not in found.own_limit]
+            found.rest = limit_of(turn, need.owner, node.name).burst_for
             continue
         there = overlapping(state.reservations_on(node.name), need, start, end)
         found.reservations += [other for other in there if other.placed.model in (None, *models)]

@@ -1,6 +1,6 @@
 """From each turn's changes to the record of what ran.
 
-A *spell* is a time in which a node was reporting with the same number of healthy GPUs. Stints lie within spells, so
+A *spell* is a time in which a node was reporting with the same number of usable GPUs. Stints lie within spells, so
 time in which a node was unknown is neither idle nor held.
 """
 
@@ -82,22 +82,25 @@ class Recorder:
             last_sign = max((sign for sign in signs if sign and sign < FOREVER), default=None)
             self.unsaved.close(spell, last_sign or instant(spell.start), state)
 
-    def record(self, turn: Turn, before: State) -> Recording:
+    def record(self, turn: Turn, before: State, looked_at: Iterable[str]) -> Recording:
         recording = Recording(Table(self.open_spells), [*self.unsaved.stints], [*self.unsaved.spells])
         recording.open_spells.adopt(self.unsaved.open_spells)
         # A stint has one holder, so it ends when its account changes hands.
         relinked = {node.name for account in turn.state.links.changes for node in before.nodes.tagged(account)}
-        for name in sorted(relinked | turn.state.nodes.changes.keys()):
+        windows = turn.state.maintenance
+        serviced = {name for name in looked_at if windows.changes or windows.tagged(name)}
+        for name in sorted(relinked | serviced | turn.state.nodes.changes.keys()):
             node, spell = turn.state.nodes.get(name), recording.open_spells.get(name)
             edge = min(turn.now, node.unknown_since or node.heard_at or turn.now) if node else turn.now
-            if spell and node and node.known and spell.gpus == len(node.healthy) and name not in relinked:
+            gpus = _usable(turn, node) if node and node.known else 0
+            if spell and node and spell.gpus == gpus and name not in relinked:
                 forgotten = _forgotten(before.nodes[name], node)
                 recording.stints += spell.stints(forgotten, seconds(turn.now), before.holder_of)
                 continue
             if spell:
                 recording.close(spell, edge, before)
-            if node and node.known:
-                recording.open_spells.put(OpenSpell(name, len(node.healthy), seconds(edge)))
+            if gpus:
+                recording.open_spells.put(OpenSpell(name, gpus, seconds(edge)))
         for name, allocation in turn.state.allocations.changes.items():
             if earlier := before.allocations.get(name):
                 recording.reallocate(earlier, allocation, _last_known(turn, before, earlier.login), before)
@@ -106,6 +109,12 @@ class Recorder:
     def adopt(self, recording: Recording) -> None:
         self.open_spells.adopt(recording.open_spells)
         self.unsaved = Recording(Table(self.open_spells))
+
+
+def _usable(turn: Turn, node: Node) -> int:
+    """GPUs that are out of service are not idle, though they may be held."""
+    out = turn.out_of_service(node).difference(holding.gpu for holding in node.holdings)
+    return len(set(node.healthy) - out)
 
 
 def _forgotten(before: Node, after: Node) -> list[Holding]:

@@ -1,7 +1,7 @@
 """The reasons for which the rules turn a command down. A refused command changes nothing."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.core.downtime import Maintenance
@@ -138,6 +138,7 @@ class Obstacles:
     jobs: list[tuple[str, str | None, int]] = field(default_factory=list)  # node, holder, unreserved GPUs
     own_limit: list[Reservation] = field(default_factory=list)
     most: int | None = None  # the asker's limit, if it is in the way
+    rest: timedelta | None = None  # between two bursts, if that is in the way
     stale: list[str] = field(default_factory=list)
     maintenance: list[Maintenance] = field(default_factory=list)
     too_far: bool = False

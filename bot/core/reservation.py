@@ -1,7 +1,7 @@
 """The records of a reservation, and of the negotiations over it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
@@ -195,6 +195,12 @@ class Reservation(Record):
     def place(self) -> Slot | None:
         """Where it is or, for a claim, where it would be."""
         return self.slot or (self.claim.slot if self.claim else None)
+
+    @property
+    def sizes(self) -> list[Slot]:
+        """Its slot, cut at each resize while it was active."""
+        earlier, last = self.earlier_sizes, self.placed
+        return [*earlier, replace(last, start=earlier[-1].end) if earlier else last]
 
     @property
     def is_short(self) -> bool:

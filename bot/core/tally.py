@@ -1,8 +1,7 @@
 """Adding up one day's use. Instants are Unix seconds and amounts are GPU-seconds, so sums are exact."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -88,7 +87,8 @@ class Tally:
         steps: dict[str, list[tuple[int, int, int]]] = defaultdict(list)  # when, and the change in reserved and used
         known = [interval for intervals in by_size.values() for interval in intervals]
         for reservation in reservations:
-            for gpus, since, until in _sizes(reservation):
+            for slot in reservation.sizes:
+                gpus, since, until = slot.gpus, seconds(slot.start), seconds(slot.end)
                 for start, end in self._within([(max(since, start), min(until, end)) for start, end in known]):
                     steps[reservation.owner] += (start, gpus, 0), (end, -gpus, 0)
         for (holder, _), intervals in by_place.items():
@@ -113,9 +113,3 @@ class Tally:
                 length = min(end - start, HOUR_S - into)
                 hours[hour] += gpus * length
                 start += length
-
-
-def _sizes(reservation: Reservation) -> Iterator[tuple[int, int, int]]:
-    earlier, last = reservation.earlier_sizes, reservation.placed
-    for slot in (*earlier, replace(last, start=earlier[-1].end) if earlier else last):
-        yield slot.gpus, seconds(slot.start), seconds(slot.end)

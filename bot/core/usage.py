@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.core.limits import add_up, limit_of
 from bot.core.model import Node
-from bot.core.reservation import Reservation, Run, Status
+from bot.core.reservation import Run, Status
 from bot.core.state import Turn
 
 
@@ -110,30 +110,20 @@ def booked_by_runs(turn: Turn, node: str) -> dict[str, Run]:
     return {run.reservation: run for run in turn.state.runs.tagged(node) if run.booked_it and run.ended_at is None}
 
 
-def allowance(turn: Turn, holder: str, node: str | None, *, past_a_burst: bool = False) -> int:
-    """How many GPUs this holder may have now, on the nodes whose use adds up with `node`'s.
-
-    One burst booked after another allows no longer use than a single one.
-    """
-    limit, active = limit_of(turn, holder, node), _active_of(turn, holder, node)
-    if past_a_burst:
-        active = [r for r in active if r.approved_by or r.placed.length > limit.burst_for]
-    return max(limit.gpus, sum(reservation.gpus for reservation in active))
+def allowance(turn: Turn, holder: str, node: str | None) -> int:
+    """How many GPUs this holder may have now, a burst apart, on the nodes whose use adds up with `node`'s."""
+    return max(limit_of(turn, holder, node).gpus, reserved_now(turn, holder, node))
 
 
 def reserved_now(turn: Turn, holder: str, node: str | None) -> int:
-    return sum(reservation.gpus for reservation in _active_of(turn, holder, node))
-
-
-def _active_of(turn: Turn, holder: str, node: str | None) -> list[Reservation]:
     active = (r for r in turn.state.reservations_of(holder) if r.status is Status.ACTIVE)
-    return [reservation for reservation in active if add_up(turn, holder, reservation.placed.node, node)]
+    return sum(reservation.gpus for reservation in active if add_up(turn, holder, reservation.placed.node, node))
 
 
 def headroom(turn: Turn, holder: str, node: str) -> int:
     """How many more GPUs this holder can take on the node without passing their limit."""
     held = sum(
-        len(uses_of(turn, holder, other))
+        sum(not turn.is_exempt(use.account) for use in uses_of(turn, holder, other))
         for other in turn.state.nodes_held_by(holder)
         if other.known and add_up(turn, holder, other.name, node)
     )

@@ -9,12 +9,9 @@ from bot.chat.wording import audit as wording
 from bot.chat.wording import breaches
 from bot.chat.wording.summary import status
 from bot.chat.wording.voice import Voice
-from bot.core.audit import Entry
+from bot.core.audit import REST_ON_EVIDENCE, Entry
 from bot.core.reservation import Status
 from bot.core.state import Turn
-
-# These tell someone what their jobs are doing.
-_REST_ON_EVIDENCE = ("over_limit", "last_spare", "reminder", "heads_up", "make_room", "idle", "leftover", "underused")
 
 
 @dataclass
@@ -44,11 +41,14 @@ class Auditor:
         subject = state.reservations.changes.get(topic or "") or state.reservations.get(topic or "")
         typed = tidy(ask.text) + (f" (with dibs on {ask.node})" if ask.node else "")
         text = f"{typed} → {'Refused: ' * refused}{wording.record_of(answer.view)}"
-        owner = subject.owner if subject else None
+        linked = (link or state.links.before(account) for account, link in state.links.changes.items())
+        owner = subject.owner if subject else next((link.person for link in linked if link), None)
         self.log("refused" if refused else "command", text, by=ask.person, about=owner, topic=topic)
+        if window := state.maintenance.changes.get(topic or ""):
+            self.log("maintenance", f"{window.key}: {answer.view.title}", topic=window.node)
 
     def message(self, kind: str, to: str, view: View, topic: str | None, message: str | None) -> None:
-        lines = wording.evidence(self._voice, to) if kind in (*_REST_ON_EVIDENCE, "observed") else []
+        lines = wording.evidence(self._voice, to) if kind in REST_ON_EVIDENCE else []
         self.log(kind, "\n".join([wording.record_of(view), *lines]), about=to, topic=topic, message=message)
 
     def silent_decisions(self) -> None:

@@ -66,8 +66,9 @@ def _issue_token(turn: Turn, name: str, *, replace_token: bool) -> str:
         )
     node = node or Node(name, "", unknown_since=turn.now)
     token = f"{node.name}:{secrets.token_urlsafe(32)}"
-    issued = replace(node, token_hash=_hashed(token), problem=None if is_revoked(node) else node.problem)
-    table_of(turn, node.name).put(issued)
+    if is_revoked(node):  # its silence counts from now
+        node = replace(node, problem=None, reported_down=False, unknown_since=turn.now)
+    table_of(turn, node.name).put(replace(node, token_hash=_hashed(token)))
     return token
 
 

@@ -85,7 +85,7 @@ class Writer:
         if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
             self._swept_at = desk.turn.now
             desk.drop_expired_marks()
-        recording = self.recorder.record(desk.turn, self.state)
+        recording = self.recorder.record(desk.turn, self.state, (key for kind, key in next_look if kind == "node"))
         await self.store.save(state, mail, self.mail, desk.entries, recording)
         self.recorder.adopt(recording)
         self.state.adopt(state)

@@ -70,3 +70,12 @@ def test_exempting_an_account_ends_its_breach(lab):
     lab.admin.says("/exempt alice")
     lab.wait("1d")
     assert "within the limit again" in card.text
+
+
+def test_an_exempt_accounts_jobs_leave_its_person_their_limit(lab):
+    lab.admin.says("/assign srv bob")
+    lab.admin.says("/exempt srv")
+    lab.run("srv", "olvi-1", range(4))
+    assert "To use GPUs 0–3" in lab.bob.says("/free olvi-2").text
+    assert lab.admin.says("/exempt list").commands == ["/exempt srv off"]
+    lab.ignore_unread()

@@ -85,10 +85,9 @@ def test_a_burst_is_booked_without_asking_but_not_stretched(bursty):
     assert "needs an admin" in refusal.text
     bursty.alice.presses(refusal, "Extend")
     assert bursty.slot("R1") == "big-1 mon 09:00 to mon 10:00"
-    assert "Booked" in bursty.alice.says("/reserve 8 gpus 1h big-1 10am").text
-    bursty.ignore_unread()
-    bursty.at("10:10")
-    assert ("alice", "over_limit") in [heard[:2] for heard in bursty.unread()]
+    assert "Two bursts past the limit must be 1h apart" in bursty.alice.says("/reserve 8 gpus 1h big-1 10am").text
+    bursty.alice.says("/reserve 8 gpus 1h big-1 after 10am")
+    assert bursty.slot("R2") == "big-1 mon 12:40 to mon 13:40"
     assert "Sent to the admins" in bursty.bob.says("/reserve 8 gpus 61m").text
     bursty.ignore_unread()
 
@@ -122,3 +121,12 @@ def test_an_approved_hour_past_the_limit_is_no_breach_for_old_jobs(bursty):
 def test_a_faulty_tier_is_named(tiers, cause):
     with pytest.raises(BadSettings, match=cause):
         read_policy({"tiers": tiers}, OLVI_ZONE)
+
+
+def test_a_booked_burst_is_no_breach_for_a_job_that_began_before_it(bursty):
+    bursty.alice.runs("big-1", range(6))
+    bursty.wait("50m")
+    bursty.alice.says("/reserve 6 gpus 1h big-1 now")
+    bursty.wait("2h")
+    bursty.alice.reads("starting")
+    bursty.alice.reads("over_limit", at="10:50")

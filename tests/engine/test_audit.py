@@ -127,3 +127,23 @@ async def test_the_whole_log_is_exported_as_text_while_serving(server, teams):
     assert (booking["at"], booking["topic"], "x; '=1+1" in booking["text"]) == ("2027-01-11T09:00:00-06:00", "R1", True)
     recent = await carry_out(ExportAudit(since="2027-01-12T00:00"), settings)
     assert "Alice" in recent and "x; " not in recent
+
+
+def test_why_is_not_for_the_shell_and_is_not_crowded_out(make_lab):
+    lab = make_lab(commands_per_minute=999)
+    lab.bob.runs("olvi-1", range(5))
+    lab.wait("5m")
+    for _ in range(40):
+        lab.bob.says("/reserve 1 gpu 1h olvi-2 now")
+        lab.bob.says("/release")
+    text = lab.admin.says("/why bob").text
+    assert "using 5 GPUs" in text and "Delivered Mon 09:02" in text and "R40 has started" in text
+    assert lab.admin.dibs("say", "why").kind == "refused"
+    lab.ignore_unread()
+
+
+def test_maintenance_is_filed_under_its_node_and_a_link_under_its_person(lab):
+    lab.admin.says("/maintenance olvi-2 wed 9am-1pm")
+    lab.admin.says("/assign ghost alice")
+    assert "M1" in lab.admin.says("/audit olvi-2").text and "ghost" in lab.admin.says("/audit alice").text
+    lab.ignore_unread()

@@ -12,6 +12,7 @@ from bot.core.capacity import Need
 from bot.core.claims import LATELY, recent_claims
 from bot.core.clock import DAY, HOUR, floor_minute
 from bot.core.life import lapses_at
+from bot.core.limits import limit_of
 from bot.core.placing import (
     as_approved,
     beside,
@@ -34,7 +35,11 @@ def request(voice: Voice, reservation: Reservation, reader: str) -> View:
     slot = planner.place(turn, need, asked, reservation.asked_at)
     offers = [] if slot else planner.offers(turn, need, asked, reservation.asked_at, fewer_too=True)
     too_many = is_too_many(turn, reservation, asked)
-    limit = gpus(limit_on(turn, reservation, asked)) if too_many else f"{turn.policy.max_booked:g} GPU-hours"
+    limit = (
+        gpus(limit_of(turn, reservation.owner, asked.node).gpus if asked.extra else limit_on(turn, reservation, asked))
+        if too_many
+        else f"{turn.policy.max_booked:g} GPU-hours"
+    )
     return view(
         title,
         Fact("When", when(voice, reservation)),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.whom import handle
 from bot.chat.wording.voice import MOST_ROWS, Voice, named_gpus
-from bot.core.audit import DELIVERIES, Entry
+from bot.core.audit import DELIVERIES, REST_ON_EVIDENCE, Entry
 from bot.core.model import UNLINKED
 from bot.core.notices import CHANNEL
 
@@ -40,7 +40,7 @@ def why(voice: Voice, holder: str, entries: list[Entry]) -> View:
     outcomes = {entry.message: entry for entry in reversed(entries) if entry.kind in DELIVERIES}
     said = [e for e in entries if e.kind == "observed" or (e.message and e.kind not in DELIVERIES)]
     # A message that rests on evidence is the likeliest to be asked about, so later routine ones don't push it out.
-    shown = sorted(said, key=lambda entry: "\nEvidence: " not in entry.text)[: _MESSAGES_SHOWN - 1]
+    shown = sorted(said, key=lambda entry: entry.kind not in REST_ON_EVIDENCE)[: _MESSAGES_SHOWN - 1]
     shown += [entry for entry in said if entry not in shown][:1]
     blocks: list[Block] = []
     for entry in (entry for entry in said if entry in shown):
@@ -51,7 +51,9 @@ def why(voice: Voice, holder: str, entries: list[Entry]) -> View:
         blocks += [Line(" · ".join(line.rstrip(".:") for line in body), "quiet")] if body else []
         blocks += *facts[:_LINES_OF_EACH], Fact("Delivery", _delivery(voice, entry, outcomes.get(entry.message)))
     name = voice.name(holder)
-    return view(f"My messages to {name}" if said else f"I have sent {name} nothing but answers", *blocks)
+    return view(
+        f"My messages to {name}" if said else f"I have no messages to {name} on record, apart from answers", *blocks
+    )
 
 
 def latest(voice: Voice, topic: str | None, person: str | None, entries: list[Entry]) -> View:

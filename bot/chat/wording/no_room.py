@@ -28,7 +28,7 @@ def no_room(voice: Voice, error: NoRoom) -> View:
     start = given_start(turn, request)
     asked = voice.span(start, floor_minute(start) + request.length) if start else show_length(request.length)
     is_closed = any(not window.gpus for window in found.maintenance) and not (found.reservations or found.jobs)
-    by_limits_alone = found.too_far or found.most is not None or found.stale or is_closed
+    by_limits_alone = found.too_far or found.most is not None or found.rest or found.stale or is_closed
     keeps_spare = request.length > turn.policy.short_job and any(map(turn.spare_on, named_or_all(turn, request.node)))
     return view(
         f"No room for {gpus(request.gpus)}{in_brackets(request.wanted)}"

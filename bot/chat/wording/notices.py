@@ -168,7 +168,7 @@ def unreachable(voice: Voice, holder: str, missed: View) -> View:
         cause = "Teams refused my message. They may have blocked or removed this app, or left the team."
     else:
         title = f"I can't reach the Unix account {voice.name(holder)}"
-        cause = f"It is linked to nobody. Have its owner send me /link, or use /assign or /exempt {voice.name(holder)}."
+        cause = "It is linked to nobody. Have its owner send me /link, or see /assign and /exempt."
     return view(title, cause, Line(f"The message: {missed.title}", "heading"), *missed.blocks, tone="warning")
 
 

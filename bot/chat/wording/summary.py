@@ -133,6 +133,8 @@ def in_the_way(voice: Voice, found: Obstacles) -> list[Block]:
     if found.most is not None:
         whose = "Your reservations there" if voice.turn.policy.tiers else "One person's reservations"
         lines.append(Line(f"{whose} may total {gpus(found.most)} at a time.", "quiet"))
+    if found.rest:
+        lines.append(Line(f"Two bursts past the limit must be {show_length(found.rest)} apart.", "quiet"))
     if found.stale:
         lines.append(Line(f"Not reporting, so I can't tell what is running: {listed(found.stale[:MOST_ROWS])}."))
     if found.too_far:

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import groupby
 
 from bot.core.history import Stint
-from bot.core.reservation import Reservation, Slot
+from bot.core.reservation import Reservation
 
 # Jobs are drawn to the nearest of these steps, so that a loop of short ones gives few bars.
 _STEPS = 672
@@ -53,7 +53,7 @@ def boxes(window: Window, start: datetime, end: datetime, rows: Iterable[int]) -
 
 def stacked(window: Window, reservations: Iterable[Reservation], rows: int) -> Iterator[tuple[Reservation, Box]]:
     """A reservation is a count, so its rows only pile it on the others. It gets its own GPUs' rows where it can."""
-    sizes = [(r, slot) for r in reservations for slot in _sizes(r)]
+    sizes = [(r, slot) for r in reservations for slot in r.sizes]
     free_from: defaultdict[int, datetime] = defaultdict(lambda: window.since)
     for reservation, slot in sorted(sizes, key=lambda size: (size[1].start, size[0].number)):
         start, end = max(slot.start, window.since), min(slot.end, window.until)
@@ -87,11 +87,6 @@ def jobs(window: Window, stints: Iterable[Stint]) -> list[Job]:
         for (holder, left, right), on in together.items()
         for row, rows in _runs(on)
     ]
-
-
-def _sizes(reservation: Reservation) -> list[Slot]:
-    earlier, slot = reservation.earlier_sizes, reservation.placed
-    return [*earlier, replace(slot, start=earlier[-1].end) if earlier else slot]
 
 
 def _runs(rows: Iterable[int]) -> Iterator[tuple[int, int]]:
