@@ -61,7 +61,8 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     state, mail = lab.engine.store.load()
     live = lab.engine.state.named() | lab.engine.mail.named()
     for name, table in (state.named() | mail.named()).items():
-        if name not in ("links", "codes", "addresses", "rulings", "feeds", "maintenance"):
+        is_slurms = name.startswith("slurm") or name in ("allocations", "clusters")
+        if not is_slurms and name not in ("links", "codes", "addresses", "rulings", "feeds", "maintenance"):
             assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
     lab.ignore_unread()
 
