@@ -47,7 +47,7 @@ def take_filter(verb: str, text: str, cluster: Cluster) -> tuple[Filter, str]:
     """The filter, and the rest of the text. "4 a100s" leaves "4 gpus"."""
     wanted, rest, taken_to = Filter(), text, 0
     for found in _FILTER.finditer(text):
-        if not _is_something_else(found, cluster.nodes):
+        if not _is_something_else(verb, found, cluster.nodes):
             is_also_out = not wanted.kinds and wanted.without and text[taken_to : found.start()] in (" or ", " nor ")
             wanted, taken_to = _with(verb, wanted, found, cluster, bool(is_also_out)), found.end()
             rest = _blanked(rest, found)
@@ -76,16 +76,21 @@ def _names_a_node(found: re.Match[str], nodes: NodeNames) -> bool:
     return bool(nodes.named(found["words"]) or (number and is_number(number) and nodes.named(found["words"] + number)))
 
 
-def _is_something_else(found: re.Match[str], nodes: NodeNames) -> bool:
+def _is_something_else(verb: str, found: re.Match[str], nodes: NodeNames) -> bool:
     """Such as the length "2 h20", or "1080 minutes", or the time 1650."""
     start, end = found.span("words")
-    for token in scan(found.string):
+    tokens = list(scan(found.string))
+    has_its_length = verb != "reserve" or sum(token.type == "LENGTH" for token in tokens) > 1
+    for token in tokens:
+        if has_its_length and found["plural"] and span(token) == (start, end):  # "2080s" is no number of seconds
+            continue
         is_a_count = token.type == "COUNT" and (span(token)[0] < start or found["gb"])  # but "3090 gpus" is none
         if (is_a_count or token.type in ("LENGTH", "DATE")) and span(token)[0] < end and start < span(token)[1]:
             return True
     if found["gb"] and _AN_UPPER_BOUND.search(found.string, 0, start):
         raise Misread(f"I can look for a least size, such as {found['gb']}gb, but not for a greatest.")
-    return _names_a_node(found, nodes) or bool(_MAY_BE_A_TIME.fullmatch(found["words"]))
+    has_its_node = any(token.type == "WORD" and span(token)[1] <= start and nodes.named(token) for token in tokens)
+    return (_names_a_node(found, nodes) and not has_its_node) or bool(_MAY_BE_A_TIME.fullmatch(found["words"]))
 
 
 def _with(verb: str, wanted: Filter, found: re.Match[str], cluster: Cluster, is_also_out: bool) -> Filter:

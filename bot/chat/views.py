@@ -94,7 +94,37 @@ class View:
         return "\n".join([*lines, *(f"[{button.title}] {button.typed}" for button in self.buttons)])
 
 
+_MOST_WEIGHT = 39_000  # Teams refuses a message of over 80 KB
+_CUT = Line("There is more than one message can hold.", "quiet")
+
+
 def view(title: str, *parts: Block | Button | str | None, tone: Tone = "plain") -> View:
     """Strings become lines, and parts that are None are left out."""
     blocks = (Line(part) if isinstance(part, str) else part for part in parts if part and not isinstance(part, Button))
-    return View(title, tuple(blocks), tuple(part for part in parts if isinstance(part, Button)), tone)
+    buttons = tuple(part for part in parts if isinstance(part, Button))
+    room = _MOST_WEIGHT - 4 * len(title) - sum(800 + 6 * len(button.command) for button in buttons)
+    return View(title, _within(list(blocks), room), buttons, tone)
+
+
+def _within(blocks: list[Block], room: int) -> tuple[Block, ...]:
+    """The last rows of a list give way, so that the lines which say what to do next stay."""
+    excess = sum(map(_weight, blocks)) - room
+    if excess <= 0:
+        return tuple(blocks)
+    for at in sorted(range(len(blocks)), key=lambda at: (isinstance(blocks[at], Fact), at), reverse=True):
+        excess, blocks[at] = excess - _weight(blocks[at]), _CUT
+        if excess <= 0:
+            break
+    return (*(block for block in blocks if block is not _CUT), _CUT)
+
+
+def _weight(block: Block) -> int:
+    """At least the UTF-16 units that it takes on a card, where a character may take two."""
+    match block:
+        case Fact():
+            return 420 + 2 * len(block.label + block.value) + (300 + 4 * len(block.value) if block.mention else 0)
+        case GpuStrip():
+            return 480 * len(block.gpus)
+        case Timeline():
+            return 280 * (len(block.ticks) + 1) * (len(block.rows) + 1)
+    return 240 * (block.text.count("\n") + 1) + 2 * len(block.text)

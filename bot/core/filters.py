@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.hardware import GENERATIONS, Spec, is_a, toolkits_for, version
+from bot.core.hardware import GENERATIONS, Spec, is_a, spec_of, toolkits_for, version
 
 Miss = Literal["model", "memory", "driver", "too old", "too new", "unknown model", "unknown memory", "unknown driver"]
 _ANY_MINOR = 99
@@ -53,7 +53,9 @@ def _misses(wanted: Filter, spec: Spec) -> Iterator[Miss]:
 def _is(spec: Spec, kind: str) -> bool | None:
     if kind in GENERATIONS:
         return spec.generation == kind if spec.capabilities else None
-    return is_a(spec.model, kind) if spec.model else None
+    if spec.model:
+        return is_a(spec.model, kind)
+    return False if spec.generation not in (None, spec_of(kind).generation) else None
 
 
 def _cuda_misses(cuda: str, spec: Spec) -> Iterator[Miss]:

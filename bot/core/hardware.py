@@ -95,7 +95,7 @@ MODEL_PATTERN = "|".join(spelling.replace(" ", "[ _-]?") for spelling in _LONGES
 _MAKER = r"(?:nvidia|tesla|geforce|quadro|gpu)*"
 _MODEL = re.compile(rf"(?<![a-z0-9]){_MAKER}({MODEL_PATTERN})(?!\d|x(?![a-z0-9])|[gm]b)")
 _GENERATION = re.compile(rf"(?<![a-z])({'|'.join(GENERATIONS).lower()})(?![a-z])")
-_SIZE_IN_A_NAME = re.compile(r"(?<![\d.])(\d{1,3}) ?gb?(?![a-z0-9.])")
+_SIZE_IN_A_NAME = re.compile(r"(?<![a-z\d.])(\d{1,3}) ?gb?(?![a-z0-9.])")
 
 
 @dataclass(frozen=True)

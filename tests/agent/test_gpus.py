@@ -28,6 +28,17 @@ def after_a_restart(observe):
     return [observe(0) for _ in range(READS_BETWEEN_STARTS + 1)][-1]
 
 
+def test_the_cuda_version_and_compute_capability_are_reported(observe):
+    report = observe(0)
+    assert (report.cuda, {gpu.capability for gpu in report.gpus}) == ("12.8", {"8.0"})
+
+
+def test_an_old_driver_lacks_them(nvml, observe):
+    nvml.fail(ABSENT, call="Cuda")
+    report = observe(0)
+    assert (report.cuda, {(gpu.capability, gpu.problem) for gpu in report.gpus}) == (None, {(None, None)})
+
+
 def test_idle_gpus_show_no_reserved_memory(observe):
     report = observe(0)
     assert (report.problem, report.driver) == (None, "570.86.15")

@@ -11,6 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from bot.cli.simulation import OLVI, Cards, Hardware
 from bot.core.clock import MINUTE
 from tests.support.lab import PEOPLE, Lab
 
@@ -28,10 +29,12 @@ def pick(items, number):
 
 
 class Olvi(RuleBasedStateMachine):
+    hardware = OLVI
+
     def __init__(self):
         super().__init__()
         self.folder = TemporaryDirectory()
-        self.lab, self.jobs = Lab(Path(self.folder.name), commands_per_minute=9999), []
+        self.lab, self.jobs = Lab(Path(self.folder.name), hardware=self.hardware, commands_per_minute=9999), []
         self.before, self.then = {}, self.lab.now
         self.run_ids = count()
         self.touched = set()  # what the last step's command named, and so may have changed
@@ -202,6 +205,36 @@ class Olvi(RuleBasedStateMachine):
                 assert (new.node, new.gpus, new.start) == (old.slot.node, old.slot.gpus, old.slot.start)
 
 
+class Mixed(Olvi):
+    """Olvi-1 has five A100s and three V100s."""
+
+    hardware = OLVI | {"olvi-1": Hardware(5, "A100", also=(Cards(3, "V100"),))}
+
+    @rule(
+        who=people,
+        gpus=st.integers(1, 4),
+        model=st.sampled_from(["a100", "v100"]),
+        when=st.sampled_from(["", "now", "in 4h", "by 11pm"]),
+    )
+    def reserve_a_model(self, who, gpus, model, when):
+        self.say(who, f"/reserve {gpus} {model} 2h {when}")
+
+    @invariant()
+    def each_model_is_booked_by_itself(self):
+        placed = [r for r in self.live() if r.slot]
+        assert all(r.slot.model or r.slot.node == "olvi-2" for r in placed)
+        for r in placed:
+            assert r.request.wanted.kinds in ((), (r.slot.model or "A100",))
+        for model, gpus in ("A100", range(5)), ("V100", range(5, 8)):
+            alike = [r for r in placed if r.slot.model == model]
+            assert all(set(r.indices) <= set(gpus) for r in alike)
+            for at in {max(r.slot.start, self.lab.now) for r in alike}:
+                assert sum(r.gpus for r in alike if r.slot.start <= at < r.slot.end) <= len(gpus)
+
+    def maintenance_is_respected(self, placed):
+        super().maintenance_is_respected([r for r in placed if r.slot.node == "olvi-2"])
+
+
 def nothing_is_overbooked(running):
     for node in NODES:
         here = [r for r in running if r.slot.node == node]
@@ -227,6 +260,8 @@ def the_past_stands(old, new, then):
 
 TestOlvi = Olvi.TestCase
 TestOlvi.settings = settings(max_examples=40, stateful_step_count=60)
+TestMixed = Mixed.TestCase
+TestMixed.settings = settings(max_examples=20, stateful_step_count=60)
 
 
 def random_step(lab, rng, jobs, restarts):

@@ -12,7 +12,7 @@ from bot.core.clock import HOUR, MINUTE
 from bot.core.model import Holding
 from bot.core.reservation import Slot
 from tests.support import calendars
-from tests.support.calendars import FIRST_HOUR, NODES, NOW
+from tests.support.calendars import FIRST_HOUR, MIXED, NODES, NOW
 
 HORIZON = 30  # the last hour at which anything may start
 NOTICE_ENDS = 4
@@ -36,6 +36,8 @@ class Grid:
     def cells(self, owner, slot, start):
         for at in range(start, start + slot.length // HOUR):
             yield from [(("all", slot.node, at), 8), (("own", owner, at), 4)]
+            if slot.model:
+                yield (slot.model, slot.node, at), MIXED[slot.model]
             if slot.length > HOUR:
                 yield ("long", slot.node, at), 7
 
@@ -74,7 +76,12 @@ def exhaustive(turn, need, request):
     movable = [
         r for r in turn.state.reservations if r.status == "scheduled" and r.owner != need.owner and not r.approved_by
     ]
-    slots = [Slot(node, need.gpus, NOW, NOW + need.length) for node in NODES if request.node in (None, node)]
+    slots = [
+        Slot(node, need.gpus, NOW, NOW + need.length, model)
+        for node in NODES
+        if request.node in (None, node)
+        for model in {gpu.model for gpu in turn.state.nodes[node].gpus}
+    ]
     for earliest in (2, 0):
         starts = range(max(earliest, hour(request.after)), min(HORIZON, hour(request.deadline - need.length)) + 1)
         for count in (1, 2, 3):
@@ -96,12 +103,12 @@ def exhaustive(turn, need, request):
     return None
 
 
-def cases(seed):
+def cases(seed, mixed=False):
     """Requests that fit nowhere as things stand."""
     rng = random.Random(seed)
     while True:
         turn = calendars.empty(
-            horizon=HORIZON * HOUR + 30 * MINUTE, short_job=HOUR, notice=NOTICE_ENDS * HOUR + 30 * MINUTE
+            mixed=mixed, horizon=HORIZON * HOUR + 30 * MINUTE, short_job=HOUR, notice=NOTICE_ENDS * HOUR + 30 * MINUTE
         )
         jobs = tuple(Holding(gpu, "visitor", NOW, (1,)) for gpu in range(rng.choice([0, 0, 0, 2])))
         turn.state.nodes.put(replace(turn.state.nodes["olvi-1"], holdings=jobs))
@@ -114,10 +121,10 @@ def cases(seed):
             yield turn, need, request
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_planner_finds_the_least_disturbing_plan_whenever_there_is_one(seed):
+@pytest.mark.parametrize(("seed", "mixed"), [(seed, seed > 3) for seed in range(6)])
+def test_the_planner_finds_the_least_disturbing_plan_whenever_there_is_one(seed, mixed):
     moves = Counter()
-    for _, (turn, need, request) in zip(range(250), cases(seed), strict=False):
+    for _, (turn, need, request) in zip(range(250), cases(seed, mixed), strict=False):
         plan = rearranging.best_plan(turn, need, request)
         cost = plan and (len(plan.moves), plan.delay // HOUR, hour(plan.slot.start))
         assert cost == exhaustive(turn, need, request), (need, request, plan)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.cli.sandbox import OLVI_ZONE
-from bot.core.capacity import Need, first_fit
+from bot.core.capacity import Need, choices, first_fit
 from bot.core.clock import HOUR, round_up
 from bot.core.model import Gpu, Node
 from bot.core.policy import Policy
@@ -12,14 +12,20 @@ from bot.core.state import State, Turn
 from tests.support.lab import moment
 
 NODES = ("olvi-1", "olvi-2")
+MIXED = {"a100": 5, "v100": 3}  # olvi-2, if it is mixed
 NOW = moment("09:30")  # so that both bounds on a claim's start are whole hours
 FIRST_HOUR = round_up(NOW, HOUR)
 
 
-def empty(**settings):
+def empty(*, mixed=False, **settings):
     state = State.empty()
     for name in NODES:
-        state.nodes.put(Node(name, "", None, gpus=tuple(Gpu(index, None, None) for index in range(8))))
+        models = (
+            [model for model, count in MIXED.items() for _ in range(count)]
+            if mixed and name == NODES[1]
+            else [None] * 8
+        )
+        state.nodes.put(Node(name, "", None, gpus=tuple(Gpu(index, None, model) for index, model in enumerate(models))))
     return Turn(Policy(OLVI_ZONE, **settings), state, NOW)
 
 
@@ -28,6 +34,7 @@ def fill(turn, rng, count, *, people, hours, spread, slack, with_deadlines):
     for number in range(1, count + 1):
         need = Need(f"p{rng.randrange(people)}", rng.choice([1, 2, 2, 3, 4, 4]), rng.choice(hours) * HOUR)
         node, earliest = turn.state.nodes[rng.choice(NODES)], FIRST_HOUR + rng.randint(-1, spread) * HOUR
+        need = rng.choice(choices(turn, node, need)) if node.is_mixed else need
         if slot := first_fit(turn, node, need, earliest, NOW + turn.policy.horizon):
             deadline = slot.end + rng.randint(0, slack) * HOUR if rng.random() < with_deadlines else None
             status = Status.ACTIVE if slot.start <= NOW else Status.SCHEDULED

@@ -3,7 +3,7 @@ from typing import get_args
 
 import pytest
 
-from bot.cli.simulation import Hardware
+from bot.cli.simulation import Cards, Hardware
 from bot.core.notices import BookingKind
 from tests.support import browser
 from tests.support.gallery import card_of, every_message
@@ -72,3 +72,24 @@ def test_long_answers_stay_within_teams_size_limit(make_lab):
         "/reserve 4 gpus 3d node-1 now",
     ):
         assert len(json.dumps(card_of(lab.alice.says(command)), ensure_ascii=False).encode("utf-16")) < 80_000
+
+
+def test_every_card_fits_at_a_thousand_nodes_of_64_gpus(make_lab):
+    names = [f"{'n' * 28}{number}" for number in range(1000)]
+    mixed = Hardware(32, also=tuple(Cards(4, f"{'M' * 250}{number}") for number in range(8)))
+    hardware = dict.fromkeys(names, Hardware(64)) | dict.fromkeys(names[1:8], mixed)
+    people = [f"{'p' * 28}{number}" for number in range(24)]
+    lab = make_lab(hardware=hardware, people=people, commands_per_minute=999)
+    note, node, first = f'for "{"🙂" * 200}"', names[0], lab.members[people[0]]
+    for number, member in enumerate(map(lab.members.get, people)):
+        member.says(f"/reserve 1 gpu 9h {node} now {note}")
+        member.runs(node, [30 + number])
+        first.says(f"/reserve 1 gpu 1h {names[number % 8]} in {number + 2} days {note}")
+        lab.admin.says(f"/maintenance {node} gpu {number} 1h in {number + 5}h {note}")
+        member.says(f"/object R1 {'é' * 200}")
+    commands = ["/free", "/free cuda 12", "/free h100", "/schedule", "/mine", "/maintenance", "/disk", "/watch 60 gpus"]
+    commands += [f"/{verb} {name}" for verb in ("free", "schedule") for name in names[:2]]
+    commands += [f"/reserve 4 gpus 3d {node} now {note}", f"/reserve 60 gpus 1h {node} now {note}"]
+    for heard in [*map(first.says, commands), *lab.every_version]:
+        assert len(json.dumps(card_of(heard), ensure_ascii=False).encode("utf-16")) < 80_000, heard.view.title
+    lab.ignore_unread()

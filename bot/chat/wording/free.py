@@ -16,7 +16,7 @@ from bot.core.model import Node
 from bot.core.usage import Use, headroom
 
 MOST_NODES = 4
-MOST_GPUS = 32  # that are drawn, unless they are one node's
+MOST_GPUS = 32  # that are drawn one by one
 BEST_FEW = 5
 MOST_TOTALS = 12
 
@@ -79,11 +79,11 @@ def _totals(voice: Voice, known: list[Availability]) -> list[Block | None]:
         left = free.available
         for model, count in reversed(free.by_model.items()):  # so the spare is counted against the humblest
             name = " · ".join([*voice.turn.policy.groups_of(free.node.name)[:1], free.node.spec(model).label])
-            available[name] += min(count, left)
+            available[name] += (here := min(count, left))
             installed[name] += len(free.node.healthy_of(model))
-            most[name], left = max(most[name], count), max(0, left - count)
+            most[name], left = max(most[name], here), left - here
     rows = [
-        Fact(name, f"{count} of {installed[name]} available" + (f", up to {most[name]} on a node" if count > 1 else ""))
+        Fact(name, f"{count} of {installed[name]} available" + f", {most[name]} on one node" * (1 < most[name] < count))
         for name, count in available.most_common(MOST_TOTALS)
     ]
     return [*rows, and_more(len(available), MOST_TOTALS)]
@@ -141,7 +141,7 @@ def _details(voice: Voice, free: Availability, asker: str, says_models: bool) ->
     shown = [gpu for gpu in node.gpus if None in free.by_model or gpu.model in free.by_model]
     return [
         *(_models(free) if says_models else ()),
-        GpuStrip(tuple((gpu.index, "maintenance" if gpu.index in out else _state(free, gpu.index)) for gpu in shown)),
+        _drawn(tuple((gpu.index, "maintenance" if gpu.index in out else _state(free, gpu.index)) for gpu in shown)),
         Fact("Idle", _idle(voice, free)),
         *holders[:MOST_ROWS],
         and_more(len(holders)),
@@ -150,6 +150,10 @@ def _details(voice: Voice, free: Availability, asker: str, says_models: bool) ->
         Line(_lasts(voice, free) if free.available else _outlook(voice, free)),
         *_invitation(voice, free, asker),
     ]
+
+
+def _drawn(states: tuple[tuple[int, GpuState], ...]) -> Block:
+    return GpuStrip(states) if len(states) <= MOST_GPUS else Line(GpuStrip(states).text)
 
 
 def _state(free: Availability, index: int) -> GpuState:

@@ -67,7 +67,7 @@ def _quarter_days(voice: Voice) -> list[datetime]:
 def _timeline(voice: Voice, nodes: list[Node], edges: list[datetime], per_tick: int, tick: str) -> Timeline:
     firsts, rows = range(0, len(edges) - 1, per_tick), []
     parts = ((node, model) for node in nodes for model in node.models)
-    for node, model in islice(parts, 2 * MOST_NODES):
+    for node, model in islice(parts, MOST_NODES + 2):
         marks = "".join(_MARKS[each] for each in fullness(voice.turn, node, model, list(pairwise(edges))))
         name = f"{node.name} {node.spec(model).label}" if model else node.name
         rows.append((name, tuple(marks[first : first + per_tick] for first in firsts)))
