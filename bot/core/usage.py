@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.core.limits import add_up, limit_of
 from bot.core.model import Node
-from bot.core.reservation import Run, Status
+from bot.core.reservation import Reservation, Run, Status
 from bot.core.state import Turn
 
 
