@@ -5,6 +5,8 @@ x-image: &image
   build:
     context: ..
     dockerfile: deploy/Dockerfile
+    args:
+      EXTRAS: ${GPUDIBS_EXTRAS:-} # [postgres], to use PostgreSQL
 
 services:
   bot:
@@ -13,6 +15,7 @@ services:
     environment:
       GPUDIBS_TEAMS_SECRET: ${GPUDIBS_TEAMS_SECRET:?set it in deploy/.env}
       GPUDIBS_METRICS_TOKEN: ${GPUDIBS_METRICS_TOKEN:-}
+      PGPASSWORD: ${PGPASSWORD:-}
     volumes:
       - ./config:/etc/gpudibs:ro
       - database:/var/lib/gpudibs

@@ -40,6 +40,8 @@ def set_up(given: Given, settings: Path, package: Path, *, database: str, host: 
         raise ValueError(f"there is no terminal to ask in, so give {', '.join(missing)}")
     for file in (settings, package):
         file.parent.mkdir(parents=True, exist_ok=True)  # now, so that a lack of rights wastes no answers
+    if "://" not in database and not Path(database).expanduser().is_absolute():  # the service makes its own folder
+        (settings.parent / database).parent.mkdir(parents=True, exist_ok=True)
 
     answers = _answers(given, asking=bool(missing))
     values = answers | {"database": database, "host": host.strip()}

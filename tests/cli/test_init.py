@@ -127,3 +127,8 @@ def test_a_terminal_is_asked_before_a_file_is_replaced_and_again_after_a_slip():
     assert [line.split(":")[0].strip() for line in done.stderr.splitlines()] == ["--app-id", "--team"]
     settings = read_settings(None)
     assert (str(settings.policy.timezone), settings.server.teams.channel_id) == ("Europe/Berlin", Team.team_id)
+
+
+def test_the_databases_folder_is_made():
+    assert init(database="data/lab.db").exit_code == 0
+    assert CliRunner().invoke(app, ["node", "add", "olvi-1"]).exit_code == 0
