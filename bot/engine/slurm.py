@@ -8,7 +8,7 @@ from bot.chat.slurm import notices as wording
 from bot.core.clock import DAY
 from bot.core.slurm import idleness, watches
 from bot.core.slurm.records import Cluster
-from bot.core.slurm.tracking import is_known, note_allocations
+from bot.core.slurm.tracking import note_allocations
 from bot.engine.mail import Desk
 from bot.engine.slurm_reading import cluster_in
 from bot.engine.writer import Writer
@@ -39,7 +39,7 @@ class SlurmReports:
         agent = turn.state.slurm_agents[login]
         if not agent.token_hash:  # revoked while its report was being read
             return
-        lulls = self._lulls.pop(login, []) if is_known(turn.state, login) else []
+        lulls = self._lulls.pop(login, [])
         if cluster:
             held.clusters.put(cluster)  # straight into memory, as it is never stored
         if problem or cluster is None:

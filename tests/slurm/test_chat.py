@@ -32,7 +32,7 @@ def test_only_what_slurm_would_give_is_free(login):
     assert available(lab, "v100") == {"mix01": 2}
     free = lab.alice.says("/free").text
     assert "1 job is already queued there, for 4 GPUs." in free
-    assert "1 node out of service" in free
+    assert "1 node draining" in free
     assert not any(word in free for word in ("CUDA_VISIBLE", "spare", "login1"))
     assert "bob: 3 GPUs · job 101" in lab.alice.says("/free GPU-01").text
     assert "draining: new fans" in lab.alice.says("/free gpu02").text

@@ -63,11 +63,15 @@ def test_a_node_that_is_still_booked_stays_the_labs(make_lab):
     lab = make_lab()
     lab.alice.says("/reserve 1 gpu 1h olvi-1 tomorrow 9am")
     lab.bob.runs("olvi-2", [0])
+    lab.bob.says("/reserve 1 gpu 30m olvi-2 now")
     lab.wait("1h")
     lab.sandbox._policy = replace(lab.sandbox._policy, slurm={"login1": SlurmPolicy(nodes=frozenset(["olvi-*"]))})
     lab.restart()
     assert [node.name for node in lab.engine.state.nodes] == ["olvi-1"]
     assert [stint.holder for stint in lab.do(lab.engine.history.stints(moment("09:00"), lab.now))] == ["bob"]
+    assert "R2 is already over" in lab.bob.says("/cancel R2").text
+    assert "olvi-2" not in lab.bob.says("/mine").text + lab.bob.says("/schedule").text
+    lab.ignore_unread()
 
 
 def test_history_counts_allocations_but_not_time_unknown(login):

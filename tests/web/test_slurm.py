@@ -9,6 +9,7 @@ import pytest
 from bot.chat.call import Ask
 from bot.engine import estimates
 from bot.engine.engine import Source
+from tests.support.admin import gpudibs
 from tests.support.clusters import like_the_real_one
 from tests.support.schemas import check_card
 from tests.support.server import Server
@@ -94,3 +95,16 @@ async def test_the_dashboard_shows_slurms_nodes_and_no_login_node(server):
         async with server.http.get(link.replace("https://bot.example", server.url).removesuffix("now") + page) as got:
             html = await got.text()
         assert (got.status, words in html, "<b>alice" in html, "<h2>login1" in html) == (200, True, False, False)
+
+
+async def test_doctor_says_what_a_cluster_lacks(server):
+    slurm = like_the_real_one()
+    slurm.add(["olvi-1"], {"a100": 8}, "gpu")
+    await post(server, "slurm", asdict(slurm.report()))
+    await post(server, "slurm", asdict(slurm.report(problem="squeue: \x1b[2Jtimed out")), "login2")
+    _, out, _ = await gpudibs(server.settings_file, "doctor")
+    out = " ".join(out.split())
+    assert "ok slurm login1 reports 12 GPUs on 3 nodes" in out
+    assert "the lab's own or another cluster's: olvi-1" in out
+    assert "login1 is not taking questions" in out
+    assert "FAIL slurm login2 cannot read Slurm: squeue: [2Jtimed out" in out

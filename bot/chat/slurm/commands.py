@@ -55,6 +55,9 @@ def _free(call: Call, own: Own) -> Answer:
     if asked.is_for_own_node:
         return _answer(own, call)
     wish = asked.wish
+    if wish.nodes or wish.preemptible:
+        fix = f"/free {typed(call.voice, replace(wish, preemptible=False), with_count=False)}".strip()
+        raise Misread("/free takes a node and which GPUs will do. The rest is for /reserve and /watch.", [fix])
     every = [(cluster, rooms(turn, cluster, wish)) for cluster in clusters_for(turn, wish.place)]
     found = [(cluster, suited) for cluster, suited in every if suited or not cluster.nodes]
     nodes = {

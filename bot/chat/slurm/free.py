@@ -21,7 +21,7 @@ from bot.chat.wording.hardware import in_brackets
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus
 from bot.core.slurm.hardware import spec_on
 from bot.core.slurm.records import Cluster, Job, Partition, SlurmNode, Wish
-from bot.core.slurm.room import Room, open_partitions, room_for
+from bot.core.slurm.room import Room, narrowed, open_partitions
 from bot.core.slurm.tracking import is_known
 
 _MOST_KINDS = 8
@@ -87,10 +87,7 @@ def details(voice: Voice, cluster: Cluster, rooms: list[Room]) -> list[Block | N
     kinds: dict[tuple[str, str], list[Room]] = defaultdict(list)
     for room in rooms:
         for kind in room.types:
-            part = room if len(room.types) == 1 else room_for(voice.turn, room.node, (kind,))
-            kinds[label(voice, room.node, kind), caveats[room.node.partitions]].append(
-                part._replace(free=min(part.free, room.free))
-            )
+            kinds[label(voice, room.node, kind), caveats[room.node.partitions]].append(narrowed(voice.turn, room, kind))
     shown = sorted(kinds.items(), key=lambda item: -sum(room.free for room in item[1]))[:_MOST_KINDS]
     waiting = queue(cluster, rooms)
     return [
@@ -122,7 +119,7 @@ def caveat_of(partitions: dict[str, Partition], names: tuple[str, ...]) -> str:
 def hindrance(node: SlurmNode) -> str | None:
     """Why a node's unallocated GPUs are not available."""
     if node.out:
-        return "out of service"
+        return node.out.partition(":")[0]
     return "out of CPUs or memory" if node.is_starved else "kept for a queued job" if node.is_planned else None
 
 

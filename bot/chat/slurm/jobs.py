@@ -37,7 +37,7 @@ def mine(voice: Voice, person: str) -> list[Block | None]:
             blocks += *rows, and_more(len(running) + len(queued), len(rows)), near_the_cap(voice, person, cluster)
         if not news and (cluster.has_private_jobs or cluster.is_cut_short):
             blocks.append(Line("I can't see every job there. For all of yours: squeue --me", "quiet"))
-    watches = watches_of(voice.turn, person)
+    watches = [each for each in watches_of(voice.turn, person) if voice.turn.now < each.expires_at]
     return blocks + [Fact("Watching", f"for {wanted(w.wish)}, until {voice.at(w.expires_at)}") for w in watches]
 
 

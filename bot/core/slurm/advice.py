@@ -1,7 +1,7 @@
 """From a wish to the job that Slurm should be asked for: its partition, its shape, and what picks its GPUs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from bot.core.limits import limit_of, tier_for
 from bot.core.policy import Submission
 from bot.core.slurm.hostlists import hostlist
 from bot.core.slurm.records import Cluster, Partition, SlurmNode, Wish
-from bot.core.slurm.room import Room, clusters_for, named_in, open_partitions, room_for, rooms, rooms_on
+from bot.core.slurm.room import Room, clusters_for, named_in, narrowed, open_partitions, rooms, rooms_on
 from bot.core.slurm.tracking import is_known
 from bot.core.state import Turn
 
@@ -150,38 +150,26 @@ def _nearest(wish: Wish, by_route: list[list[int]]) -> tuple[Wish, ...]:
 
 
 def _by_route(turn: Turn, cluster: Cluster, route: Route, wish: Wish, found: list[Room]) -> Advice | None:
-    everywhere = [
-        node for node in (*cluster.nodes.values(), *cluster.others) if route.partition.name in node.partitions
-    ]
-    suited = {room.node.name: room.types for room in (*found, *rooms_on(turn, _rest(everywhere, found), wish, ()))}
-    is_live = is_known(turn.state, cluster.login)
+    """Of the ways to pick the right GPUs, the one that leaves Slurm the most nodes, and then the plainest."""
+    members = [node for node in (*cluster.nodes.values(), *cluster.others) if route.partition.name in node.partitions]
+    suited = {room.node.name: set(room.types) for room in rooms_on(turn, members, wish, ())}
+    kinds = None, *dict.fromkeys(kind for room in found for kind in room.types if kind)
     for nodes, each in _shapes(wish, [room.gpus for room in found]):
         options = []
-        for kind in None, *dict.fromkeys(kind for room in found for kind in room.types if kind):
-            reach = [node for node in everywhere if (node.installed.get(kind, 0) if kind else len(node.seats)) >= each]
-            right = {n.name for n in reach if set([kind] if kind else n.installed) <= set(suited.get(n.name, ()))}
-            good = [room for room in found if room.node.name in right]
-            if kind and is_live:
-                good = [room if len(room.types) == 1 else room_for(turn, room.node, (kind,)) for room in good]
+        for kind in kinds:
+            reach = [node for node in members if (node.installed.get(kind, 0) if kind else len(node.seats)) >= each]
+            right = {
+                node.name for node in reach if suited.get(node.name, set()) >= {*([kind] if kind else node.installed)}
+            }
+            good = [narrowed(turn, room, kind) if kind else room for room in found if room.node.name in right]
             advice = Advice(cluster, route, nodes, each, good, kind)
             if wish.place in cluster.nodes:
                 options.append(replace(advice, nodelist=found[0].node.name))
             else:
                 options += _keeping_off(advice, [node for node in reach if node.name not in right])
-            if not kind and len(good) == sum(room.gpus >= each for room in found) and options and _is_plain(options[0]):
-                break
         if options := [option for option in options if len(option.rooms) >= nodes]:
-            return max(options, key=lambda option: (len(option.rooms), _is_plain(option), not option.exclude))
+            return max(options, key=lambda option: (len(option.rooms), not option.exclude, not option.constraint))
     return None
-
-
-def _is_plain(advice: Advice) -> bool:
-    return not (advice.constraint or advice.exclude)
-
-
-def _rest(nodes: list[SlurmNode], found: list[Room]) -> Iterable[SlurmNode]:
-    taken = {room.node.name for room in found}
-    return (node for node in nodes if node.name not in taken)
 
 
 def _keeping_off(advice: Advice, wrong: list[SlurmNode]) -> Iterator[Advice]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from bot.core.clock import HOUR
+from bot.core.clock import HOUR, MINUTE
 from bot.core.model import Node
 from bot.core.slurm.records import Cluster, SlurmNode
 from bot.core.state import Turn
 
 IDLE_FOR = HOUR
+_AN_AGENT_RECALLS = MINUTE  # computing, and processes that have gone
 
 
 class Lull(NamedTuple):
@@ -22,6 +23,7 @@ class Lull(NamedTuple):
     gpus: int
     used: frozenset[int]  # at any time since it began, so that jobs that take turns are not idle
     since: datetime
+    seen_at: datetime
 
     @property
     def idle(self) -> int:
@@ -30,20 +32,21 @@ class Lull(NamedTuple):
 
 def lulls(turn: Turn, cluster: Cluster, earlier: list[Lull]) -> list[Lull]:
     """`earlier` is what the last look found. Any doubt ends a lull."""
-    before = {lull[:4]: lull for lull in earlier}
+    before = {lull[:4]: lull for lull in earlier if turn.now - lull.seen_at <= _AN_AGENT_RECALLS}
     found = []
     for agent in turn.state.slurm_agents:
         node = cluster.nodes.get(agent.name)
-        for lull in _on(turn, node, agent) if node and _can_tell(node, agent) else ():
+        for lull in _on(turn, node, agent) if node and _can_tell(turn, node, agent) else ():
             begun = before.get(lull[:4], lull)
-            longer = begun._replace(used=begun.used | lull.used)
+            longer = begun._replace(used=begun.used | lull.used, seen_at=turn.now)
             found.append(longer if longer.idle > 0 else lull)
     return found
 
 
-def _can_tell(node: SlurmNode, agent: Node) -> bool:
+def _can_tell(turn: Turn, node: SlurmNode, agent: Node) -> bool:
+    is_fresh = agent.known and agent.heard_at is not None and turn.now - agent.heard_at <= _AN_AGENT_RECALLS
     has_doubts = any(trouble.gone_at is None for trouble in agent.troubles)
-    return agent.known and not has_doubts and len(agent.healthy) == len(agent.gpus) == len(node.seats)
+    return is_fresh and not has_doubts and len(agent.healthy) == len(agent.gpus) == len(node.seats)
 
 
 def _on(turn: Turn, node: SlurmNode, agent: Node) -> Iterator[Lull]:
@@ -56,7 +59,7 @@ def _on(turn: Turn, node: SlurmNode, agent: Node) -> Iterator[Lull]:
         # Work under a name that has no job here could be anyone's: a container's root, say.
         used = frozenset(held.gpu for held in at_work if held.account == account or held.account not in jobs)
         if len(used) < len(ids) and not turn.is_exempt(account):
-            yield Lull(node.name, account, tuple(dict.fromkeys(ids)), len(ids), used, turn.now)
+            yield Lull(node.name, account, tuple(dict.fromkeys(ids)), len(ids), used, turn.now, turn.now)
 
 
 def worth_telling(turn: Turn, found: list[Lull]) -> dict[str, list[Lull]]:

@@ -66,6 +66,14 @@ def room_for(turn: Turn, node: SlurmNode, types: tuple[str | None, ...]) -> Room
     return Room(node, types, sum(map(node.installed.__getitem__, types)), free)
 
 
+def narrowed(turn: Turn, room: Room, kind: str | None) -> Room:
+    """To one of its types."""
+    if len(room.types) == 1:
+        return room
+    part = room_for(turn, room.node, (kind,))
+    return part._replace(free=min(part.free, room.free))
+
+
 def _used_behind_slurms_back(node: SlurmNode, holdings: Iterable[Holding]) -> int:
     busy = {held.gpu for held in holdings if held.left_at is None}
     return max(0, len(busy) - sum(seat.allocated for seat in node.seats))
