@@ -8,7 +8,6 @@ from bot.chat import actions, maintenance, oversight, pages, usage
 from bot.chat.arguments import Arguments
 from bot.chat.call import Answer, Ask, Call, Inquiry
 from bot.chat.grammar import normal
-from bot.chat.slurm import commands as slurm
 from bot.chat.text import MAX_COMMAND_CHARS, Misread, quoted, tidy
 from bot.chat.wording import guide
 from bot.chat.wording.voice import Voice
@@ -115,7 +114,11 @@ def perform(turn: Turn, ask: Ask) -> Answer | Inquiry:
         raise Misread(f"I don't know the command {quoted(verb)}.", guesses or ["/help"])
     zone = ask.zone or turn.policy.timezone
     call, run = Call(turn, ask, Arguments(turn, zone, verb, rest), Voice(turn, zone)), COMMANDS[verb].run
-    return slurm.perform(call, run) if turn.policy.slurm else run(call)
+    if turn.policy.slurm:
+        from bot.chat.slurm import commands as slurm  # only now, as most labs can do without it
+
+        return slurm.perform(call, run)
+    return run(call)
 
 
 def _verb_and_rest(text: str) -> tuple[str, str]:

@@ -14,7 +14,6 @@ from bot.core.model import UNLINKED
 from bot.core.state import Turn
 from bot.engine.findings import Finding, doubtful, failed, fine, listed, skipped
 from bot.engine.health import STUCK_AFTER, Ailment
-from bot.engine.slurm_checks import check_slurm
 from bot.teams.checks import check_teams, unchecked
 from bot.teams.roster import SERVICE_URL
 
@@ -44,17 +43,17 @@ class Examine(Operation[Examined]):
     access = "read"
 
     async def run(self, host: Host) -> Examined:
-        engine, in_server = host.engine, host.health is not None
+        engine = host.engine
         server, teams = await asyncio.gather(
             _server(host),
-            of_teams(host.settings, host.secret, engine.recall(SERVICE_URL), in_server=in_server),
+            of_teams(host.settings, host.secret, engine.recall(SERVICE_URL), in_server=host.health is not None),
         )
         findings = [
             *server,
             *teams,
             *_endpoint(host),
             *_nodes(host, [n for n in await ListNodes().run(host) if n.name not in host.settings.policy.slurm]),
-            *check_slurm(Turn(engine.policy, engine.state, engine.clock()), engine.estimates, in_server=in_server),
+            *_slurm(host),
             _accounts(host),
             *_waiting(host),
             await _given_up(host),
@@ -118,6 +117,15 @@ def _nodes(host: Host, standings: list[Standing]) -> Iterator[Finding]:
     if strangers := sorted(host.settings.policy.nodes.keys() - {node.name for node in standings}):
         text = f"the settings have rules for nodes that were never added: {listed(strangers)}"
         yield doubtful("nodes", text, "Correct the name in [nodes.NAME], or run: gpudibs node add NAME")
+
+
+def _slurm(host: Host) -> Iterator[Finding]:
+    engine = host.engine
+    if engine.policy.slurm:
+        from bot.engine.slurm_checks import check_slurm
+
+        turn = Turn(engine.policy, engine.state, engine.clock())
+        yield from check_slurm(turn, engine.estimates, in_server=host.health is not None)
 
 
 def _accounts(host: Host) -> Finding:

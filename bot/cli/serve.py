@@ -32,9 +32,8 @@ from bot.web.calls import call_route
 from bot.web.control import accept_control
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.health import health_route
-from bot.web.reports import report_route
+from bot.web.reports import no_slurm_route, report_route
 from bot.web.server import listen
-from bot.web.slurm import slurm_routes
 from storage.database import AnyDatabase, open_database
 
 log = logging.getLogger(__name__)
@@ -78,10 +77,15 @@ async def serving(
             web.post(MESSAGES_PATH, activities),
             report_route(engine),
             call_route(engine),
-            *slurm_routes(engine),
             *dashboard_routes(engine),
             health_route(health),
         ]
+        if settings.policy.slurm:
+            from bot.web.slurm import slurm_routes
+
+            routes += slurm_routes(engine)
+        else:
+            routes.append(no_slurm_route(engine))
         if metrics_token:
             from bot.web.metrics import metrics_route  # only now, as most labs can do without the memory it takes
 
@@ -90,7 +94,10 @@ async def serving(
             from bot.cli.standby import fenced
 
             routes = fenced(routes, database)
-        yield engine, await stack.enter_async_context(listen(routes, server.host, server.port, engine.estimates.close))
+        port = await stack.enter_async_context(listen(routes, server.host, server.port))
+        if settings.policy.slurm:
+            stack.callback(engine.estimates.close)  # before the listener closes
+        yield engine, port
 
 
 async def run_server(settings: Settings) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 from bot.chat import shell
 from bot.chat.call import Answer, Ask
 from bot.chat.commands import perform
-from bot.chat.slurm import commands as slurm
 from bot.chat.wording.refusals import too_fast
 from bot.engine.engine import Act, Engine, Source
 from gpudibs_agent.calls import Call
@@ -25,6 +24,8 @@ async def answer_call(engine: Engine, node: str, call: Call) -> Answer:
     if link is None:
         return await do(partial(shell.not_linked, call.account))
     if call.action != "say" and engine.state.slurm_agents.get(node):
+        from bot.chat.slurm import commands as slurm
+
         return await do(slurm.motd if call.action == "motd" else slurm.no_gpus_to_give)
     match call.action:
         case "say":

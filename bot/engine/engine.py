@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.chat.call import Answer, Ask, Consultation, Inquiry
 from bot.chat.commands import perform
@@ -27,7 +27,6 @@ from bot.core.reservation import Reservation
 from bot.core.slurm.tracking import table_of
 from bot.core.state import Turn
 from bot.engine import nodes
-from bot.engine.estimates import Estimates
 from bot.engine.history import History
 from bot.engine.mail import Address, Desk, Message, Place
 from bot.engine.store import Store
@@ -35,6 +34,9 @@ from bot.engine.throttle import Throttle
 from bot.engine.writer import Clock, Writer
 from gpudibs_agent.report import Report
 from storage.database import StorageError
+
+if TYPE_CHECKING:
+    from bot.engine.estimates import Estimates
 
 log = logging.getLogger(__name__)
 
@@ -65,10 +67,16 @@ class Gauge(NamedTuple):
 class Engine(Writer):
     def __init__(self, store: Store, policy: Policy, clock: Clock) -> None:
         super().__init__(store, policy, clock)
-        self.history, self.estimates = History(self), Estimates(clock)
+        self.history = History(self)
         self.gauges: dict[str, dict[int, Gauge]] = {}  # by node and GPU, as last reported; no rule reads them
         self._throttle = Throttle(policy.commands_per_minute)
         self._receipts: OrderedDict[str, None] = OrderedDict()
+
+    @cached_property
+    def estimates(self) -> "Estimates":
+        from bot.engine.estimates import Estimates  # only now, as most labs can do without it
+
+        return Estimates(self.clock)
 
     async def ask(self, ask: Ask, source: Source, act: Act = perform) -> Answer | None:
         """Carry out a command and queue its answer. None if it was a repeat, or one of a flood."""

@@ -23,3 +23,16 @@ def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
         return f"{node} is a login node in the bot's settings, so run: gpudibs-agent slurm" if is_login else None
 
     return node_route(engine, REPORT_PATH, "report", TypeAdapter(Report), receive, objection)
+
+
+def not_for_slurm(node: str) -> str:
+    return f"{node} may not speak for Slurm; the bot's settings need a table [slurm.{node}]"
+
+
+def no_slurm_route(engine: Engine) -> web.RouteDef:
+    """In a lab that has no Slurm in its settings, so that a login node's agent can say what is missing."""
+
+    async def receive(node: str, body: object) -> web.Response:
+        return refusal(403, not_for_slurm(node))
+
+    return node_route(engine, "/api/slurm{rest:.*}", "report", TypeAdapter(object), receive)

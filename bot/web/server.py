@@ -74,9 +74,7 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
 
 
 @asynccontextmanager
-async def listen(
-    routes: Iterable[web.RouteDef], host: str, port: int, end_polls: Callable[[], None] = lambda: None
-) -> AsyncIterator[int]:
+async def listen(routes: Iterable[web.RouteDef], host: str, port: int) -> AsyncIterator[int]:
     """Yields the port, which the system picks if `port` is 0."""
     app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_BODY_BYTES)
     app.add_routes(routes)
@@ -86,5 +84,4 @@ async def listen(
         await web.TCPSite(runner, host, port).start()
         yield runner.addresses[0][1]
     finally:
-        end_polls()
         await runner.cleanup()

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from bot.engine.engine import Engine
 from bot.engine.slurm import SlurmReports
 from bot.faults import refusal
+from bot.web.reports import not_for_slurm
 from bot.web.server import node_route
 from gpudibs_agent.slurm.questions import QUESTIONS_PATH, Poll
 from gpudibs_agent.slurm.report import SLURM_REPORT_PATH, SlurmReport
@@ -20,7 +21,7 @@ def slurm_routes(engine: Engine) -> list[web.RouteDef]:
 
     def objection(node: str) -> str | None:
         if node not in engine.policy.slurm:
-            return f"{node} may not speak for Slurm; the bot's settings need a table [slurm.{node}]"
+            return not_for_slurm(node)
         return f"{node} is still booked as one of the lab's own nodes" if engine.state.nodes.get(node) else None
 
     async def receive(login: str, report: SlurmReport) -> web.Response:
@@ -34,12 +35,6 @@ def slurm_routes(engine: Engine) -> list[web.RouteDef]:
     async def poll(login: str, answers: Poll) -> web.Response:
         return web.json_response(asdict(await engine.estimates.poll(login, answers)))
 
-    async def unreachable(login: str, body: object) -> web.Response:
-        raise AssertionError
-
-    if not engine.policy.slurm:  # most labs need not wait for the formats to be compiled
-        paths = SLURM_REPORT_PATH, QUESTIONS_PATH
-        return [node_route(engine, path, "report", TypeAdapter(object), unreachable, objection) for path in paths]
     return [
         node_route(engine, SLURM_REPORT_PATH, "report", TypeAdapter(SlurmReport), receive, objection),
         node_route(engine, QUESTIONS_PATH, "poll", TypeAdapter(Poll), poll, objection),

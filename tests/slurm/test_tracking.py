@@ -99,3 +99,12 @@ def test_a_report_that_changes_nothing_touches_no_table(login):
     before = connection.total_changes
     login.keep_reporting(5)
     assert connection.total_changes == before
+
+
+class TestOnPostgres:
+    @pytest.fixture
+    def new_database(self, postgres):
+        return postgres.new_database
+
+    test_history = staticmethod(test_history_counts_allocations_but_not_time_unknown)
+    test_idle_gpus = staticmethod(test_idle_gpus_get_one_message_and_a_full_node_none)

@@ -108,3 +108,10 @@ async def test_doctor_says_what_a_cluster_lacks(server):
     assert "the lab's own or another cluster's: olvi-1" in out
     assert "login1 is not taking questions" in out
     assert "FAIL slurm login2 cannot read Slurm: squeue: [2Jtimed out" in out
+
+
+async def test_a_lab_without_slurm_says_what_its_settings_lack(tmp_path_factory, teams):
+    await (plain := Server(tmp_path_factory.mktemp("plain"), teams)).start()
+    answers = [await post(plain, path, {}, "olvi-1") for path in ("slurm", "slurm/questions")]
+    await plain.stop()
+    assert [(status, "[slurm.olvi-1]" in cause) for status, cause in answers] == [(403, True)] * 2

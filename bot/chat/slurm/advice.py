@@ -102,7 +102,7 @@ def misfit(voice: Voice, wish: Wish, request: Request | None, why: Misfit) -> Vi
         case "too long" if request and why.longest:
             longest = show_length(why.longest)
             return view(
-                f"{slurm} allows {longest} at most on those nodes, so a longer job would never start.",
+                f"{slurm} allows {longest} at most on those nodes.",
                 "Save checkpoints, and chain jobs with sbatch's --dependency.",
                 again(f"Make it {longest}", wish, replace(request, length=why.longest)),
             )

@@ -15,7 +15,9 @@ from bot.core.slurm.tracking import is_known
 from bot.core.state import Turn
 
 _MOST_FEATURES = 4
-_LONGEST_LIST = 256  # characters, which is what the agent takes
+# The most that the agent takes.
+_LONGEST_LIST = 256
+_LONGEST_JOB = timedelta(days=366)
 
 
 class Route(NamedTuple):
@@ -66,7 +68,8 @@ def advise(turn: Turn, person: str, wish: Wish, length: timedelta) -> Advice | M
     first, too_short = None, []
     for cluster, route, found in routes:
         if advice := _by_route(turn, cluster, route, wish, found):
-            if (limit := route.partition.limit) is not None and length > limit:
+            limit = _LONGEST_JOB if route.partition.limit is None else route.partition.limit
+            if length > limit:
                 too_short.append(limit)
             elif advice.fits_now:
                 return advice
@@ -146,6 +149,7 @@ def _nearest(wish: Wish, by_route: list[list[int]]) -> tuple[Wish, ...]:
         for nodes in ([wish.nodes] if wish.nodes else [wanted // each, -(-wanted // each)])
     }
     best = sorted(shapes, key=lambda shape: (abs(shape[0] * shape[1] - wanted), shape[0]))[:2]
+    best = best[:1] + [(nodes, each) for nodes, each in best[1:] if 2 * nodes * each >= wanted]
     return tuple(replace(wish, gpus=each, nodes=nodes if nodes > 1 else None) for nodes, each in best)
 
 

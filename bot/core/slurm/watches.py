@@ -40,15 +40,16 @@ def unwatch(turn: Turn, person: str) -> bool:
 
 def serve(turn: Turn) -> Iterator[tuple[SlurmWatch, Advice]]:
     """Ends the watches that have run out, and those that are met, which it yields."""
-    has_room: dict[Wish, bool] = {}
+    looks: dict[tuple[Wish, str | None], Advice | Misfit | None] = {}
+    has_tiers = any(rules.tiers for rules in turn.policy.slurm.values())
     for each in turn.state.slurm_watches:
         if each.expires_at <= turn.now:
             turn.state.slurm_watches.remove(each.key)
             continue
-        if each.wish not in has_room:
-            has_room[each.wish] = _may_fit(turn, each.wish)
-        found = outlook(turn, each.person, each.wish) if has_room[each.wish] else None
-        if isinstance(found, Advice) and found.fits_now:
+        alike = each.wish, each.person if has_tiers else None
+        if alike not in looks:
+            looks[alike] = outlook(turn, each.person, each.wish) if _may_fit(turn, each.wish) else None
+        if isinstance(found := looks[alike], Advice) and found.fits_now:
             turn.state.slurm_watches.remove(each.key)
             yield each, found
 
@@ -56,5 +57,5 @@ def serve(turn: Turn) -> Iterator[tuple[SlurmWatch, Advice]]:
 def _may_fit(turn: Turn, wish: Wish) -> bool:
     """A quick look, which spares a busy cluster the full one."""
     found = [room for cluster in clusters_for(turn, wish.place) for room in rooms(turn, cluster, wish, with_room=True)]
-    enough = (room.free for room in found if room.free >= min(wish.gpus, room.gpus / 2))
+    enough = (r.free for r in found if r.free >= (wish.gpus if wish.nodes or wish.gpus <= r.gpus else r.gpus / 2))
     return sum(enough) >= wish.gpus * (wish.nodes or 1)

@@ -10,7 +10,6 @@ from bot.core.availability import Availability, availability
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import coming
 from bot.core.model import Gpu, Node
-from bot.web.dashboard import slurm
 from bot.web.dashboard.panels import Panel, Tile, until
 from bot.web.dashboard.responses import page
 from bot.web.dashboard.visit import Visit
@@ -20,9 +19,14 @@ _NEXT_SHOWN = 4
 
 async def show(visit: Visit) -> web.Response:
     found = visit.node_page()
-    panels = [slurm.panel(visit, node) or _panel(visit, node) for node in found.nodes]
+    panels, clusters = [_panel(visit, node) for node in found.nodes if visit.turn.state.nodes.get(node.name)], []
+    if visit.turn.policy.slurm:
+        from bot.web.dashboard import slurm
+
+        panels += (slurm.panel(visit, node) for node in found.nodes[len(panels) :])
+        clusters = slurm.summaries(visit)
     counts = Counter(tile.state for panel in panels for tile in panel.tiles)
-    return await page("now", visit=visit, found=found, panels=panels, counts=counts, clusters=slurm.summaries(visit))
+    return await page("now", visit=visit, found=found, panels=panels, counts=counts, clusters=clusters)
 
 
 def _panel(visit: Visit, node: Node) -> Panel:

@@ -21,11 +21,8 @@ def summaries(visit: Visit) -> list[tuple[str, list[tuple[str, str]]]]:
     return found
 
 
-def panel(visit: Visit, shown: Node) -> Panel | None:
-    """None for one of the lab's own nodes."""
+def panel(visit: Visit, shown: Node) -> Panel:
     turn, name = visit.turn, shown.name.lower()
-    if turn.state.nodes.get(shown.name):
-        return None
     cluster = clusters_for(turn, name)[0]
     node, found = cluster.nodes[name], rooms(turn, cluster, Wish(place=name))
     agent = turn.state.slurm_agents.get(name)
