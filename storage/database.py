@@ -1,5 +1,6 @@
 """A database with one writer, which by default is a SQLite file. Rows go in and out as dictionaries."""
 
+import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -29,8 +30,11 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError, StatementError
 from sqlmodel import SQLModel, col
 
+from storage.files import Files, write_again
 from storage.location import Location
 from storage.tables import EpisodeRow, MaintenanceRow, MessageRow, ReservationRow, WatchRow
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -173,7 +177,7 @@ class Database(AnyDatabase):
             path.touch(mode=0o600)
         except OSError as error:
             raise StorageError(f"cannot open {path}: {error.strerror}") from None
-        self._lock = ExitStack()
+        self._path, self._lock = path, ExitStack()
         self._lock.enter_context(take_lock(path))
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -198,13 +202,41 @@ class Database(AnyDatabase):
             self._lock.close()
             cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
             raise StorageError(f"cannot open {path}: {cause}") from error
+        self._files = Files.at(path)
+
+    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
+        try:
+            if self._files != Files.at(self._path):
+                self._put_back()
+        except (OSError, sqlite3.Error, DBAPIError, StorageError) as error:
+            self.last_commit_failed = True
+            raise StorageError(f"cannot save: {self._path} was deleted or replaced, and {first_line(error)}") from None
+        super().commit(batches)
+
+    def _put_back(self) -> None:
+        """SQLite goes on writing to a deleted file, and all of that would be lost at the next start."""
+        path = self._path
+        if Files.at(path).database not in (None, self._files.database):
+            raise StorageError("another file has taken its place; restart the bot to use that one")
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not is_in_use(path):  # the lock's file has gone too
+            self._lock.enter_context(take_lock(path))
+        if not self._connection.closed:
+            write_again(self._connection, path, close=self._disconnect)
+            self._files = Files.at(path)._replace(log=-1)  # so that a failure to connect is tried again
+            log.warning("%s was deleted while in use. It has been written again, with nothing lost.", path)
+        self._connection = self._engine.connect()
+        self._files = Files.at(path)
+
+    def _disconnect(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
 
     def _save(self, model: Model, rows: list[Row]) -> None:
         self._connection.execute(_upsert(model), rows)
 
     def close(self) -> None:
-        self._connection.close()
-        self._engine.dispose()
+        self._disconnect()
         self._lock.close()
 
 
