@@ -90,4 +90,7 @@ class Report:
     # What keeps some owners or readings unknown, each worded for an admin and the same for as long as it lasts.
     doubts: tuple[str, ...] = _optional((), max_length=MAX_DOUBTS)
     drives: tuple[DriveReport, ...] = _optional((), max_length=MAX_DRIVES)
+    # One that the agent gave up on may yet arrive, after a newer one. Each run of the agent numbers its own.
+    series: str | None = _optional(None, pattern="^[0-9a-f]{1,32}$")
+    number: int = _optional(0, ge=0, le=2**53)
     cuda: str | None = _optional(None, pattern=f"^{VERSION}$")  # the newest that the driver supports

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import ssl
 from contextlib import closing
+from dataclasses import replace
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from itertools import count
 from typing import Any
 from urllib.parse import SplitResult
 
@@ -37,11 +40,12 @@ class Uplink:
         # Shared by all connections, since loading the certificates takes longer than a call.
         self._tls = ssl.create_default_context(cadata=authority) if url.scheme == "https" else None
         self._reports = self._new_connection()
+        self._series, self._numbers = os.urandom(8).hex(), count(1)
 
     def send(self, report: Report) -> None:
         """Over one kept-alive connection, from one thread."""
         try:
-            status, answer = self._post_report(report)
+            status, answer = self._post_report(replace(report, series=self._series, number=next(self._numbers)))
         except (OSError, HTTPException) as failure:
             self.close()
             raise self._unreachable(failure) from None

@@ -10,12 +10,17 @@ from gpudibs_agent.report import MAX_TEXT, REPORT_PATH, Report
 
 
 def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
+    newest: dict[str, tuple[str | None, int]] = {}
+
     async def receive(node: str, report: Report) -> web.Response:
         if len({gpu.index for gpu in report.gpus}) < len(report.gpus):
             return refusal(400, "the report is malformed: gpus: two have the same index")
         if any(len(doubt) > MAX_TEXT for doubt in report.doubts):
             return refusal(400, f"the report is malformed: doubts: one has over {MAX_TEXT} characters")
-        await engine.report(node, report, steady=steady)
+        series, number = newest.get(node, (None, 0))
+        if report.series is None or report.series != series or report.number >= number:
+            newest[node] = report.series, report.number
+            await engine.report(node, report, steady=steady)
         return web.Response(status=204)
 
     def objection(node: str) -> str | None:
