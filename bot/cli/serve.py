@@ -118,6 +118,7 @@ async def _live(settings: Settings, database: AnyDatabase, pacer: Pacer) -> Asyn
     secret, for_metrics = teams_secret(), os.environ.get(METRICS_VARIABLE, "").strip()
     clock = partial(datetime.now, UTC)
     async with serving(settings, secret, clock, pacer, Timer(), for_metrics, database) as (engine, port):
+        engine.keeps_real_time = True
         log.info("Listening on http://%s:%d, in the time zone %s", settings.server.host, port, settings.policy.timezone)
         if not [*engine.state.nodes, *engine.state.slurm_agents]:
             log.info("There are no nodes yet. Add one with: gpudibs node add NAME")

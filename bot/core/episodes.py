@@ -13,6 +13,7 @@ from bot.core.state import Turn
 
 CLOSES_AFTER = HOUR
 SNOOZE = 4 * HOUR
+ON_ITS_WAY = FOREVER  # stands for when someone was told or reminded, until the message is delivered
 
 Finding = Evidence | Literal["absent", "unknown"]
 
@@ -51,10 +52,11 @@ def _ended_unseen(turn: Turn, episode: Episode, finding: Evidence) -> bool:
 
 def _while_present(turn: Turn, episode: Episode) -> tuple[Episode, datetime]:
     now, policy = turn.now, turn.policy
-    if episode.on_hold or episode.escalated_at:
+    if episode.on_hold or episode.escalated_at or ON_ITS_WAY in (episode.told_at, episode.reminded_at):
         return episode, FOREVER
+    arrives_at = ON_ITS_WAY if turn.state.member(episode.holder) else now
     if episode.told_at is None:
-        episode = replace(episode, told_at=now)
+        episode = replace(episode, told_at=arrives_at)
         turn.notices.append(BreachNotice(episode.rule, (episode.holder,), episode))
     else:
         due = policy.after_waking(episode.reminded_at or episode.told_at, policy.answer_within)
@@ -62,7 +64,7 @@ def _while_present(turn: Turn, episode: Episode) -> tuple[Episode, datetime]:
         if now < due:
             return episode, due
         if episode.reminded_at is None:
-            episode = replace(episode, reminded_at=now)
+            episode = replace(episode, reminded_at=arrives_at)
             turn.notices.append(BreachNotice("reminder", (episode.holder,), episode))
         else:
             episode = replace(episode, escalated_at=now)
@@ -76,6 +78,13 @@ def _while_absent(turn: Turn, episode: Episode) -> tuple[Episode, datetime]:
     if turn.now >= since + CLOSES_AFTER:
         return replace(episode, closed_at=turn.now), FOREVER
     return episode, since + (CLOSES_AFTER if episode.cleared else HOLDING_GAP)
+
+
+def holder_told(turn: Turn, episode: Episode, kind: str) -> None:
+    if kind == episode.rule and episode.told_at == ON_ITS_WAY:
+        turn.state.episodes.put(replace(episode, told_at=turn.now))
+    elif kind == "reminder" and episode.reminded_at == ON_ITS_WAY:
+        turn.state.episodes.put(replace(episode, reminded_at=turn.now))
 
 
 def snoozable(turn: Turn, person: str) -> list[Episode]:

@@ -14,7 +14,8 @@ WAIT_FOR_APPROVAL = 48 * HOUR
 def lapses_at(pending: Reservation) -> datetime:
     request = pending.request
     too_late = request.deadline - request.length + MINUTE if request.deadline else FOREVER
-    return request.start or min(pending.asked_at + WAIT_FOR_APPROVAL, request.until or FOREVER, too_late)
+    waited_out = pending.asked_at + WAIT_FOR_APPROVAL + pending.upkeep.excused
+    return request.start or min(waited_out, request.until or FOREVER, too_late)
 
 
 def advance(turn: Turn, reservation: Reservation) -> datetime:
@@ -32,4 +33,5 @@ def advance(turn: Turn, reservation: Reservation) -> datetime:
 
 
 def released(turn: Turn, active: Reservation, by: str | None) -> Reservation:
-    return replace(active, status=Status.ENDED, slot=replace(active.placed, end=turn.now), closed_by=by)
+    end = max(turn.now, active.placed.start)  # the clock may have been put back since it began
+    return replace(active, status=Status.ENDED, slot=replace(active.placed, end=end), closed_by=by)

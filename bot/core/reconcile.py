@@ -10,7 +10,7 @@ from typing import Literal
 
 from bot.core import breaches, claims, drives, life, maintenance, objections, room, runs, troubles, upkeep, watches
 from bot.core.clock import FOREVER
-from bot.core.hearing import note_uptime
+from bot.core.hearing import is_interrupted, note_uptime
 from bot.core.liveness import check_liveness
 from bot.core.occupancy import forget_departed
 from bot.core.placing import after_jobs_end, settle_models
@@ -35,7 +35,7 @@ def everything(state: State) -> set[Subject]:
 
 def reconcile(turn: Turn, due: Iterable[Subject], started_at: datetime) -> dict[Subject, datetime]:
     """Returns when each subject that was looked at next needs a look."""
-    if (turn.state.lab.up_at or started_at) < started_at:
+    if is_interrupted(turn, started_at):
         note_uptime(turn, started_at)
     return _Pass(turn, due, started_at).run()
 

@@ -138,6 +138,7 @@ class Upkeep:
     underused: Stopwatch = field(default_factory=Stopwatch)
     underuse_told: bool = False
     end_noted: datetime | None = None  # the end whose last half hour has been dealt with
+    excused: timedelta = timedelta()  # before it was approved: the time in which no admin could have answered
 
 
 @dataclass(frozen=True, slots=True)

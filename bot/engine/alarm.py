@@ -1,5 +1,6 @@
 """Wakes the engine when something falls due. What then happens is decided from the state, never by the timer."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,11 +11,13 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from bot.core.clock import FOREVER, MINUTE
 from bot.engine.engine import Engine
 from bot.engine.weekly import WeeklyDigest
+from bot.engine.writer import UPTIME_EVERY
 from storage.database import Away
 
 log = logging.getLogger(__name__)
 
 _RETRY = timedelta(seconds=5)
+_ROLL_UP_EVERY = 10 * MINUTE
 
 
 @asynccontextmanager
@@ -47,16 +50,29 @@ async def alarm(engine: Engine) -> AsyncIterator[None]:
     def on_commit(_: object) -> None:
         set_alarm()
 
+    async def keep_time() -> None:
+        """Not a job of APScheduler's, which would wait for a clock that was put back to catch up."""
+        while True:
+            await asyncio.sleep(UPTIME_EVERY.total_seconds())
+            for job in scheduler.get_jobs():
+                if job.next_run_time > datetime.now(UTC) + (MINUTE if job.id == "due" else _ROLL_UP_EVERY):
+                    job.modify(next_run_time=datetime.now(UTC))
+            try:
+                await engine.note_uptime()
+            except Exception:
+                log.exception("Could not record that the bot is running")
+
     await engine.note_uptime()
-    scheduler.add_job(engine.note_uptime, "interval", minutes=1)
     scheduler.add_job(WeeklyDigest(engine).send_if_due, "interval", minutes=1, max_instances=1)
-    scheduler.add_job(engine.history.roll_up, "interval", minutes=10, max_instances=1)
+    scheduler.add_job(engine.history.roll_up, "interval", seconds=_ROLL_UP_EVERY.total_seconds(), max_instances=1)
     scheduler.start()
     engine.listeners.append(on_commit)
     set_alarm()
+    keeping_time = asyncio.create_task(keep_time())
     try:
         yield
     finally:
+        keeping_time.cancel()
         engine.listeners.remove(on_commit)
         scheduler.shutdown(wait=False)
         await engine.note_uptime()

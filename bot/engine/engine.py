@@ -43,6 +43,8 @@ log = logging.getLogger(__name__)
 Act = Callable[[Turn, Ask], Answer | Inquiry]
 
 RECEIPTS_LAST = 2 * DAY
+# Reports that queued up while the process was frozen are old, and nothing in them says so.
+BACKLOG_CLEARS_IN = timedelta(seconds=3)
 _RECEIPTS_IN_MEMORY = 10_000
 
 
@@ -104,6 +106,8 @@ class Engine(Writer):
 
     async def report(self, name: str, reading: Report, *, steady: bool = False) -> None:
         def decide(desk: Desk) -> None:
+            if self.woke_at and desk.turn.now < self.woke_at + BACKLOG_CLEARS_IN:
+                return
             drafted = table_of(desk.turn, name)
             node = drafted[name]
             seen = observe(desk.turn, node, reading, steady=steady)
@@ -184,6 +188,8 @@ class _Refused(Exception):
 def _turn_down(ask: Ask, source: Source, refusal: _Refused, desk: Desk) -> Answer:
     answer = Answer("refused", refusal.view)
     desk.auditor.command(ask, answer, refusal.topic)
+    if source.receipt:  # or a second delivery after a restart might be granted what its sender was told no to
+        desk.first_time(source.receipt, RECEIPTS_LAST)
     _reply(desk, ask, source, answer, fleeting=True)
     return answer
 

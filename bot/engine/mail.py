@@ -8,14 +8,16 @@ from itertools import chain
 from uuid import uuid4
 
 from bot.chat.views import View
+from bot.chat.wording import late
 from bot.chat.wording import notices as wording
 from bot.chat.wording.breaches import no_spare
 from bot.chat.wording.notes import with_note
 from bot.chat.wording.voice import Voice
 from bot.core import hearing
 from bot.core.audit import Entry
-from bot.core.clock import DAY
-from bot.core.notices import CHANNEL, NodeNotice
+from bot.core.clock import DAY, MINUTE
+from bot.core.model import Node
+from bot.core.notices import CHANNEL, DriveNotice, NodeNotice, Notice, TroubleNotice
 from bot.core.reconcile import Subject
 from bot.core.state import Turn
 from bot.core.table import Record, Table, Tables
@@ -23,6 +25,10 @@ from bot.engine.auditor import Auditor
 
 Place = dict[str, str]  # where in a chat service something is; only that service's code looks inside
 
+LATE_AFTER = 5 * MINUTE
+MOST_LATE_JOBS = 3  # that one person is told of singly
+
+_DETAIL = " | "  # in a topic, between a node's name and the path of a drive on it
 _NOTES = "#notes"  # the topic of the admins' cards for the day
 _MUST_ARRIVE = (
     "announced",
@@ -58,7 +64,7 @@ class Message(Record):
 
     @property
     def tags(self) -> Iterable[str]:
-        return (self.topic,) if self.topic else ()
+        return (self.topic.partition(_DETAIL)[0],) if self.topic else ()
 
     @property
     def is_waiting(self) -> bool:
@@ -77,6 +83,11 @@ class Message(Record):
     def needs_attention(self) -> bool:
         """It is to be sent, or to be removed."""
         return self.is_waiting or self.is_finished
+
+    def is_late(self, now: datetime) -> bool:
+        """It has waited long, and has not been kept up to date meanwhile."""
+        stands_as_written = self.topic is None or (self.origin is not None and self.to != CHANNEL)
+        return stands_as_written and self.posted is None and now - self.created_at > LATE_AFTER
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,7 +183,7 @@ class Desk:
             view = wording.news(self.voice, notice)
             for to in notice.to:
                 if view:
-                    self.send(notice.kind, to, view)
+                    self.send(notice.kind, to, view, topic=_topic_of_news(notice))
                 elif isinstance(notice, NodeNotice) and notice.kind == "no_spare":
                     self._note("no_spare", to, no_spare(self.voice, notice.node), notice.node.name)
                 else:
@@ -226,6 +237,12 @@ class Desk:
             # An answer stays as it was given, unless a later turn ends its reservation before it is sent.
             overtaken = not topic.live and self.mail.messages.before(message.id) is not None
             return replace(message, topic=message.topic if topic.live else None, moot=overtaken)
+        if message.kind in late.NODE_NEWS and isinstance(topic, Node):
+            path = (message.topic or "").partition(_DETAIL)[2]
+            news = late.node_news(self.voice, message.kind, message.created_at, topic, path, message.to)
+            if isinstance(news, View):
+                return replace(message, view=news, moot=False)
+            return replace(message, moot=True, topic=message.topic if news == "not now" else None)
         worth = wording.worth_sending(self.turn, message.kind, message.created_at, topic, message.to)
         edited = message.kind in wording.EDITED_IN_PLACE
         redrawn = edited or worth == "yes"
@@ -253,6 +270,17 @@ class Desk:
             else:
                 self.mail.messages.put(latest)
 
+    def gather_late_jobs(self, reader: str) -> bool:
+        """One message in place of many. Only for whoever delivers to this reader, while none is on its way."""
+        waiting = [m for m in self.mail.messages if m.kind == "finished" and m.to == reader and m.origin is None]
+        if len(waiting) <= MOST_LATE_JOBS:
+            return False
+        for message in waiting:
+            self.mail.messages.remove(message.id)
+            self.auditor.log("withdrawn", "it was gathered with others", about=reader, message=message.id)
+        self.send("finished_jobs", reader, late.finished_jobs(self.voice, [(m.created_at, m.view) for m in waiting]))
+        return True
+
     def give_up(self, message: Message, cause: str) -> None:
         self.mail.messages.remove(message.id)
         if message.topic and message.posted is None:
@@ -274,3 +302,9 @@ class Desk:
         for mark in self.mail.marks:
             if mark.until <= self.turn.now:
                 self.mail.marks.remove(mark.name)
+
+
+def _topic_of_news(notice: Notice) -> str | None:
+    if isinstance(notice, DriveNotice):
+        return notice.node.name + _DETAIL + notice.drive.path
+    return notice.node.name if isinstance(notice, TroubleNotice) else None

@@ -1,20 +1,21 @@
 """The single writer. State in memory changes only after the commit that stores it, messages and all."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
-from bot.core.clock import DAY
-from bot.core.hearing import note_uptime
+from bot.core.clock import DAY, MINUTE
+from bot.core.hearing import CLOCK_JITTER, note_uptime
 from bot.core.liveness import forget_liveness
 from bot.core.people import link_accounts
 from bot.core.policy import Policy
 from bot.core.reconcile import Subject, everything, reconcile
-from bot.core.recording import Recorder
+from bot.core.recording import OpenSpell, Recorder, Recording
 from bot.core.slurm.tracking import set_agents_apart
 from bot.core.state import Turn
+from bot.core.table import Table
 from bot.engine.agenda import Agenda
 from bot.engine.mail import Desk, Message
 from bot.engine.store import Store
@@ -22,6 +23,9 @@ from storage.database import StorageError
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]
+
+UPTIME_EVERY = MINUTE
+AWAY_AFTER = UPTIME_EVERY + timedelta(seconds=30)
 
 
 class Writer:
@@ -31,13 +35,24 @@ class Writer:
         self.agenda = Agenda()
         self.listeners: list[Callable[[list[Message]], None]] = []  # told after each commit which messages changed
         self._lock = asyncio.Lock()
-        self._started_at = self._swept_at = clock()
-        at_start = Turn(policy, self.state, self._started_at)
+        self.keeps_real_time = False  # then a gap in its uptime is an absence, where a simulation would only skip ahead
+        self.woke_at: datetime | None = None  # from its last absence
+        self._swept_at = clock()
+        link_accounts(Turn(policy, self.state, self._swept_at))
+        self._start(self._swept_at, store.open_spells())
+
+    def _start(self, now: datetime, left_open: Iterable[OpenSpell]) -> None:
+        self.started_at = now
+        at_start = Turn(self.policy, self.state, now)
         forget_liveness(at_start)
-        link_accounts(at_start)
-        self.recorder = Recorder(self.state, store.open_spells())
+        self.recorder = Recorder(self.state, left_open)
         set_agents_apart(at_start)
-        self.agenda.update(dict.fromkeys(everything(self.state), self._started_at))
+        self.agenda.update(dict.fromkeys(everything(self.state), now))
+
+    def has_been_away(self, now: datetime) -> bool:
+        """It was frozen or could not save, or else the clock has jumped. Each is then treated as a restart."""
+        seen_at = max(self.started_at, self.state.lab.up_at or self.started_at)
+        return now < seen_at - CLOCK_JITTER or (self.keeps_real_time and now > seen_at + AWAY_AFTER)
 
     async def write(self, decide: Callable[[Desk], T], *, catch_up: bool = True) -> T:
         """Run `decide` on drafts, reconcile and commit. If anything raises, nothing of it remains."""
@@ -50,7 +65,7 @@ class Writer:
     async def note_uptime(self) -> None:
         """So that the next start knows how long the bot was down. If this fails, people get more time, never less."""
         with suppress(StorageError):
-            await self.write(lambda desk: note_uptime(desk.turn, self._started_at), catch_up=False)
+            await self.write(lambda desk: note_uptime(desk.turn, self.started_at), catch_up=False)
 
     async def close(self) -> None:
         async with self._lock:
@@ -60,6 +75,9 @@ class Writer:
         async with self._lock:
             self.store.require_lock()  # without it memory may be behind, and even "nothing has changed" untrue
             now = self.clock()
+            if self.has_been_away(now):
+                self.woke_at = now
+                self._start(now, self.recorder.open_spells)
             if catch_up and (due := self.agenda.take(now)):
                 try:
                     await self._settle(self._desk(now), due)
@@ -80,14 +98,18 @@ class Writer:
             return
         if state.links.changes or state.rulings.changes or state.lab.paused != self.state.lab.paused:
             due = [*due, *everything(state)]
-        next_look = reconcile(desk.turn, due, self._started_at)
+        # A mere answer must get out even while nothing can be saved, so what is owed waits for a real change.
+        is_real = bool(due) or state.changed
+        next_look = reconcile(desk.turn, due, self.started_at) if is_real else {}
         desk.write_up(next_look)
         if mail.marks.changes and desk.turn.now - self._swept_at > DAY:
             self._swept_at = desk.turn.now
             desk.drop_expired_marks()
-        recording = self.recorder.record(desk.turn, self.state, (key for kind, key in next_look if kind == "node"))
+        nodes = (key for kind, key in next_look if kind == "node")
+        recording = self.recorder.record(desk.turn, self.state, nodes) if is_real else Recording(Table())
         await self.store.save(state, mail, self.mail, desk.entries, recording)
-        self.recorder.adopt(recording)
+        if is_real:
+            self.recorder.adopt(recording)
         self.state.adopt(state)
         self.mail.adopt(mail)
         self.agenda.update(next_look)

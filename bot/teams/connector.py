@@ -24,7 +24,9 @@ TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
 RENEW_EARLY = 5 * 60
 LONGEST_RETRY_AFTER = 24 * 60 * 60
 ROSTER_PAGE_SIZE = 500
+SMALLEST_PAGE_SIZE = 50
 MOST_ROSTER_PAGES = 1000
+TRACE_HEADER = "x-ms-client-request-id"
 
 _TARGETED = {"isTargetedActivity": "true"}
 
@@ -36,13 +38,13 @@ class TeamsError(Exception):
 class NotNow(TeamsError):
     """Repeating the call can do no harm, and may work."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, *, throttled: bool = False) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.throttled = retry_after, throttled
 
 
 class MaybeSent(TeamsError):
-    """The message may have been posted, so sending it again may post it twice."""
+    """The message may have been posted, or may be what Teams fails on, so it is repeated only a few times."""
 
 
 class Gone(TeamsError):
@@ -208,10 +210,17 @@ class Connector:
         self._token = token
 
     async def send(
-        self, service_url: str, conversation_id: str, activity: dict[str, Any], *, targeted: bool = False
+        self,
+        service_url: str,
+        conversation_id: str,
+        activity: dict[str, Any],
+        *,
+        targeted: bool = False,
+        trace: str = "",
     ) -> str | None:
+        """`trace` names the message in a header, by which a repeat can be told from another that reads the same."""
         url = _url(service_url, conversation_id, "activities", query=_TARGETED if targeted else None)
-        return _id_in(await self._call("POST", url, activity, idempotent=False))
+        return _id_in(await self._call("POST", url, activity, idempotent=False, trace=trace))
 
     async def update(
         self,
@@ -256,6 +265,15 @@ class Connector:
         }
         return list(members.values())
 
+    async def probe(self, service_url: str, team_id: str) -> None:
+        """Raises unless Teams is working, which it is if it only asks for patience."""
+        try:
+            query = {"pageSize": str(SMALLEST_PAGE_SIZE)}
+            await self._call("GET", _url(service_url, team_id, "pagedMembers", query=query))
+        except NotNow as error:
+            if not error.throttled:
+                raise
+
     async def _roster_entries(self, service_url: str, team_id: str) -> list[_RosterEntry]:
         entries: list[_RosterEntry] = []
         followed: set[str] = set()
@@ -275,10 +293,11 @@ class Connector:
             query["continuationToken"] = page.continuation
 
     async def _call(
-        self, method: str, url: URL, body: dict[str, Any] | None = None, *, idempotent: bool = True
+        self, method: str, url: URL, body: dict[str, Any] | None = None, *, idempotent: bool = True, trace: str = ""
     ) -> dict[str, Any]:
         bearer = await self._token.get() if self._token else ""
         headers = {"Authorization": f"Bearer {bearer}"} if bearer else {}
+        headers |= {TRACE_HEADER: trace} if trace else {}
         outcome_unknown = NotNow if idempotent else MaybeSent
         # aiohttp's exceptions can hold the request's headers, so none is quoted or chained.
         try:
@@ -299,10 +318,10 @@ class Connector:
         if status == 401 and self._token:
             self._token.forget(bearer)
         cause = _describe(status, answer)
-        if status in (502, 504) and not idempotent:
+        if status == 500 or (status in (502, 504) and not idempotent):
             raise MaybeSent(cause)
         if status in (401, 412, 429, 502, 503, 504):
-            raise NotNow(cause, _retry_after(response.headers))
+            raise NotNow(cause, _retry_after(response.headers), throttled=status == 429)
         raise Gone(cause) if status == 404 else Refused(cause)
 
 

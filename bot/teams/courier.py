@@ -4,7 +4,11 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.chat.views import View
+from bot.chat.wording.late import dated
+from bot.chat.wording.voice import Voice
 from bot.core.notices import CHANNEL
+from bot.core.state import Turn
 from bot.engine.engine import Engine
 from bot.engine.mail import Message, Place
 from bot.teams.cards import Json, activity_for
@@ -31,7 +35,7 @@ class Courier:
     async def deliver(self, message: Message) -> Place | None:
         """Returns where the card now is, if it can be edited. Raises TeamsError."""
         people = filter(None, map(self._engine.state.member, message.view.mentions if message.to == CHANNEL else ()))
-        activity = activity_for(message.view, message.id, {person.id: person.address for person in people})
+        activity = activity_for(self._as_of_now(message), message.id, {person.id: person.address for person in people})
         if posted := message.posted:
             async with self._paced(posted["conversation"]):
                 await self._connector.update(
@@ -45,7 +49,7 @@ class Courier:
         place = message.origin or self._thread_for(message)
         if place and "conversation" in place:
             try:
-                return await self._send(place, activity)
+                return await self._send(place, activity, message.id)
             except (Refused, Gone) as error:
                 log.warning("Could not answer where the question was asked: %s", error)
         home = self._door.home
@@ -53,18 +57,25 @@ class Courier:
             raise TooSoon("no client has connected yet", retry_after=1)
         channel = {"service_url": home.service_url, "conversation": home.channel_id}
         if message.to == CHANNEL:
-            return await self._send(channel, activity)
+            return await self._send(channel, activity, message.id)
         person = self._engine.state.member(message.to)
         if person is None:
             raise Refused("the recipient is not in the team")
         if not person.address:  # one of the demo's simulated people
             return None
         try:
-            return await self._send(await self._dm_with(home, person.id, person.address), activity)
+            return await self._send(await self._dm_with(home, person.id, person.address), activity, message.id)
         except (Refused, Gone) as error:
             log.warning("A DM was refused, so it goes to the channel for that person's eyes only: %s", error)
             await self._engine.remember(dm_address(person.id), None)
-        return await self._send(channel | {"only_for": person.address}, activity)
+        return await self._send(channel | {"only_for": person.address}, activity, message.id)
+
+    def _as_of_now(self, message: Message) -> View:
+        engine = self._engine
+        if not message.is_late(now := engine.clock()):
+            return message.view
+        voice = Voice(Turn(engine.policy, engine.state, now), engine.policy.timezone)
+        return dated(voice, message.view, message.created_at)
 
     def _thread_for(self, message: Message) -> Place | None:
         """What the channel is told of a reservation goes under its card."""
@@ -85,12 +96,14 @@ class Courier:
             await self._engine.remember(dm_address(person), conversation)
         return {"service_url": home.service_url, "conversation": conversation}
 
-    async def _send(self, place: Place, activity: Json) -> Place | None:
+    async def _send(self, place: Place, activity: Json, message_id: str) -> Place | None:
         targeted = "only_for" in place
         if targeted:
             activity = activity | {"recipient": {"id": place["only_for"]}}
         async with self._paced(place["conversation"]):
-            sent = await self._connector.send(place["service_url"], place["conversation"], activity, targeted=targeted)
+            sent = await self._connector.send(
+                place["service_url"], place["conversation"], activity, targeted=targeted, trace=message_id
+            )
         return place | {"activity": sent} if sent else None
 
     @asynccontextmanager

@@ -12,6 +12,7 @@ from bot.chat.text import is_for_the_bot
 from bot.chat.wording import guide, refusals
 from bot.core.clock import HOUR
 from bot.engine.engine import RECEIPTS_LAST, Engine, Source
+from bot.teams.arrivals import Arrivals
 from bot.teams.cards import as_plain
 from bot.teams.courier import dm_address
 from bot.teams.doors import Door
@@ -50,7 +51,7 @@ class Adapter(BotAdapter):  # type: ignore[misc]
 
 class Handler(TeamsActivityHandler):  # type: ignore[misc]
     def __init__(self, engine: Engine, door: Door) -> None:
-        self._engine, self._door = engine, door
+        self._engine, self._door, self._arrivals = engine, door, Arrivals()
 
     async def on_message_activity(self, context: TurnContext) -> None:
         incoming = context.turn_state[_INCOMING]
@@ -121,9 +122,8 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
             overheard=not privately and not incoming.is_personal,
             shows_title=incoming.type == "invoke",
         )
-        return await self._engine.ask(
-            Ask(incoming.person, said.text, incoming.zone, said.card, mentions=said.mentions), source
-        )
+        ask = Ask(incoming.person, said.text, incoming.zone, said.card, mentions=said.mentions)
+        return await self._engine.ask(ask, source, self._arrivals.act_for(incoming.person, incoming.timestamp))
 
 
 def _is_addressed(incoming: Incoming, said: Said) -> bool:

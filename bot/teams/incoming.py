@@ -3,6 +3,7 @@
 botbuilder's own deserialiser will not do for this: it drops `conversation.tenantId`, and its errors name no field.
 """
 
+from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -57,6 +58,7 @@ class Incoming(_Part):
     recipient: Account
     conversation: _Conversation
     id: _Id | None = None
+    timestamp: datetime | None = None
     channel_id: str | None = None
     channel_data: _ChannelData | None = None
     text: str | None = None

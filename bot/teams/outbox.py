@@ -5,14 +5,15 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
-from datetime import timedelta
+from contextlib import suppress
 from functools import partial
 
 from bot.core.notices import CHANNEL
 from bot.engine.engine import Engine
-from bot.engine.mail import Message
+from bot.engine.mail import LATE_AFTER, Message
 from bot.teams.connector import Gone, MaybeSent, NotNow, TeamsError
 from bot.teams.courier import Courier, TooSoon
+from bot.teams.outages import Outages
 from bot.teams.pacing import channel_of
 from bot.teams.timer import Timer
 from storage.database import StorageError
@@ -22,12 +23,13 @@ log = logging.getLogger(__name__)
 LONGEST_BACKOFF = 60
 # A send that may have arrived is repeated only this often, after these waits, since each repeat may be a duplicate.
 RESEND_AFTER = (5, 60, 10 * 60, 60 * 60)
-ANSWERS_GO_STALE = timedelta(minutes=5)
+
+Wait = Callable[[], Awaitable[None]]
 
 
 class Outbox:
-    def __init__(self, engine: Engine, courier: Courier, timer: Timer) -> None:
-        self._engine, self._courier, self._timer = engine, courier, timer
+    def __init__(self, engine: Engine, courier: Courier, timer: Timer, outages: Outages | None = None) -> None:
+        self._engine, self._courier, self._timer, self._outages = engine, courier, timer, outages
         self._lanes: dict[str, list[str]] = {}
         self._in_hand: set[str] = set()
         self._resends: Counter[str] = Counter()
@@ -67,25 +69,27 @@ class Outbox:
         lane = self._lanes[name]
         while lane:
             message_id = lane.pop(0)
-            if set_aside_for := await self._see_through(message_id):
-                self._spawn(self._take_again(message_id, set_aside_for))
+            if wait := await self._see_through(message_id):
+                self._spawn(self._set_aside(message_id, wait))
             else:
                 del self._resends[message_id]
-                await self._take_again(message_id, 0)
+                self._let_go(message_id)
         del self._lanes[name]
 
-    async def _take_again(self, message_id: str, wait: float) -> None:
-        """If it is still there: it was set aside, or revised while it was on its way."""
-        if wait:
-            await self._timer.sleep(wait)
+    async def _set_aside(self, message_id: str, wait: Wait) -> None:
+        await wait()
+        self._let_go(message_id)
+
+    def _let_go(self, message_id: str) -> None:
+        """It is taken again if it is still there: it was set aside, or revised while it was on its way."""
         self._in_hand.discard(message_id)
         self._take([message] if (message := self._engine.mail.messages.get(message_id)) else [])
 
-    async def _see_through(self, message_id: str) -> float | None:
-        """Returns how long to set the message aside for, if it is to be sent again later."""
+    async def _see_through(self, message_id: str) -> Wait | None:
+        """Returns what the message must wait for, if the lane is to go on without it meanwhile."""
         failures = 0
-        while (message := self._engine.mail.messages.get(message_id)) and message.needs_attention:
-            stale = message.fleeting and self._engine.clock() - message.created_at > ANSWERS_GO_STALE
+        while (message := await self._up_to_date(message_id)) and message.needs_attention:
+            stale = message.fleeting and abs(self._engine.clock() - message.created_at) > LATE_AFTER
             try:
                 posted = None if stale or message.is_finished else await self._courier.deliver(message)
             except TooSoon as wait:
@@ -101,32 +105,53 @@ class Outbox:
                 log.warning("A %s message failed: %s", message.kind, error, exc_info=not isinstance(error, TeamsError))
                 return await self._after_failure(message, error)
             route = "in the channel, for their eyes only" if "only_for" in (posted or {}) else ""
-            await self._record(partial(self._engine.delivered, message, posted, route))
-            break
+            return await self._record(partial(self._engine.delivered, message, posted, route))
         return None
 
-    async def _after_failure(self, message: Message, error: Exception) -> float | None:
+    async def _up_to_date(self, message_id: str) -> Message | None:
+        """A process that wakes from a freeze must look at the time before it says anything."""
+        engine = self._engine
+        with suppress(Exception):  # the alarm meets the same error, and logs it
+            if engine.has_been_away(engine.clock()) or engine.agenda.next_due < engine.clock() - LATE_AFTER:
+                await engine.catch_up()
+        message = engine.mail.messages.get(message_id)
+        if message and message.kind == "finished" and message.is_late(engine.clock()):
+            with suppress(StorageError):
+                await engine.write(lambda desk: desk.gather_late_jobs(message.to), catch_up=False)
+        return engine.mail.messages.get(message_id)
+
+    async def _after_failure(self, message: Message, error: Exception) -> Wait | None:
+        # While nothing works, a failure says nothing about this message, and a repeat could only be a duplicate.
+        if isinstance(error, TeamsError) and self._outages and await self._outages.is_on():
+            return self._outages.sit_out
         # An announcement has no other route, and the lab relies on it, so even a refusal is tried again.
         if isinstance(error, MaybeSent) or (message.to == CHANNEL and message.posted is None):
             self._resends[message.id] += 1
             if self._resends[message.id] <= len(RESEND_AFTER):
-                return RESEND_AFTER[self._resends[message.id] - 1]
+                return partial(self._timer.sleep, RESEND_AFTER[self._resends[message.id] - 1])
         # A refused edit loses only that version. The card is still there for the next one.
         if message.posted is not None and not isinstance(error, Gone):
-            await self._record(partial(self._engine.delivered, message, message.posted))
-        else:
-            cause = str(error) if isinstance(error, TeamsError) else "a fault in the bot; see its log"
-            await self._record(partial(self._engine.undeliverable, message, cause))
+            return await self._record(partial(self._engine.delivered, message, message.posted))
+        cause = str(error) if isinstance(error, TeamsError) else "a fault in the bot; see its log"
+        return await self._record(partial(self._engine.undeliverable, message, cause))
+
+    async def _record(self, write: Wait) -> Wait | None:
+        """If the database is away it is the record that is tried again, never the send.
+
+        The lane goes on meanwhile, since it may hold the answer that says that nothing can be saved.
+        """
+        try:
+            await write()
+        except StorageError as error:
+            log.error("Could not record a delivery: %s", error)
+            return partial(self._record_later, write)
         return None
 
-    async def _record(self, write: Callable[[], Awaitable[None]]) -> None:
-        """If the database is away it is the record that is tried again, never the send."""
+    async def _record_later(self, write: Wait) -> None:
         while True:
-            try:
+            await self._timer.sleep(LONGEST_BACKOFF / 4)
+            with suppress(StorageError):
                 return await write()
-            except StorageError as error:
-                log.error("Could not record a delivery: %s", error)
-                await self._timer.sleep(LONGEST_BACKOFF / 4)
 
 
 def _backoff(failures: int) -> float:

@@ -14,6 +14,7 @@ from bot.teams.connector import BotToken, Connector
 from bot.teams.courier import Courier
 from bot.teams.doors import LabDoor, PlaygroundDoor
 from bot.teams.endpoint import messages_route
+from bot.teams.outages import Outages
 from bot.teams.outbox import Outbox
 from bot.teams.pacing import Pacer
 from bot.teams.roster import Roster
@@ -31,12 +32,14 @@ async def connect_to_teams(
         connector = Connector(session, BotToken(session, settings, secret, timer.now))
         roster = Roster(engine, connector, settings, timer)
         door = LabDoor(settings, TokenChecker(session, settings, timer.now), engine, roster)
-        keeping_fresh = asyncio.create_task(roster.keep_fresh())
+        outages = Outages(engine, lambda: connector.probe(roster.service_url, settings.team_id), timer)
+        chores = [asyncio.create_task(roster.keep_fresh()), asyncio.create_task(outages.keep_watch())]
         try:
-            async with Outbox(engine, Courier(engine, connector, door, pacer, timer), timer):
+            async with Outbox(engine, Courier(engine, connector, door, pacer, timer), timer, outages):
                 yield messages_route(engine, door)
         finally:
-            keeping_fresh.cancel()
+            for chore in chores:
+                chore.cancel()
 
 
 @asynccontextmanager

@@ -12,3 +12,7 @@ class Timer:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+    async def rest(self, seconds: float) -> None:
+        """Between two rounds of a chore, for which no message is waiting."""
+        await asyncio.sleep(seconds)

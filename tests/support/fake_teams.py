@@ -14,6 +14,7 @@ import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from bot.teams.connector import TRACE_HEADER
 from bot.teams.settings import TeamsSettings
 from tests.support.activities import Team
 
@@ -48,6 +49,7 @@ class Posted:
     targeted_to: str | None
     at: float
     edits: int = 0
+    trace: str | None = None
 
     @property
     def card(self):
@@ -105,7 +107,7 @@ def _channel(conversation):
 def _addresses(request):
     """What a fault can name to catch this request. A channel stands for its threads too."""
     conversation = request.match_info.get("conversation", "")
-    return {request.path, conversation, _channel(conversation)}
+    return {"*", request.path, conversation, _channel(conversation)}
 
 
 def _error(status, code):
@@ -144,6 +146,7 @@ class FakeTeams(Team):
         self._read = 0
         self._faults = []
         self._hung = set()
+        self._drops_held = False
         self._changed = asyncio.Event()
 
     async def __aenter__(self):
@@ -232,10 +235,11 @@ class FakeTeams(Team):
         self.fail(403, conversation=member.dm_id, times=None, body={"errorCode": 209, "message": detail})
 
     def hang(self, conversation):
-        """Hold calls to a conversation, or a path, until `heal`. They then take effect, even if the caller gave up."""
+        """Hold calls to a conversation, a path or "*" until `heal`. They then take effect, even if the caller left."""
         self._hung.add(conversation)
 
-    def heal(self):
+    def heal(self, drop_held=False):
+        self._drops_held = drop_held
         self._faults.clear()
         self._hung.clear()
         self._wake()
@@ -253,6 +257,8 @@ class FakeTeams(Team):
             self._wake()
             await self.until(lambda: not self._hung & _addresses(request), timeout=None)
             self.hanging -= 1
+            if self._drops_held:
+                return web.Response(status=504)
         response = await self._answer(request, handler)
         self.calls.append(Call(request.method, request.path, None if response is None else response.status))
         self._wake()
@@ -319,6 +325,7 @@ class FakeTeams(Team):
         if recipient and recipient not in self.members:
             return _error(403, "BotNotInConversationRoster")
         self.posted.append(posted := Posted(conversation, self.new_id(), activity, recipient, time.perf_counter()))
+        posted.trace = request.headers.get(TRACE_HEADER)
         return web.json_response({"id": posted.id}, status=201)
 
     async def _update(self, request):

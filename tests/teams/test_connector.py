@@ -120,7 +120,8 @@ async def test_a_bad_message_is_refused(teams, connector, activity, cause):
         *((status, NotNow, NotNow) for status in (401, 412, 429, 503)),
         *((status, MaybeSent, NotNow) for status in (502, 504, None)),
         (404, Gone, Gone),
-        *((status, Refused, Refused) for status in (400, 403, 413, 500, 501)),
+        *((status, Refused, Refused) for status in (400, 403, 413, 501)),
+        (500, MaybeSent, MaybeSent),
     ],
 )
 async def test_each_failure_says_whether_to_try_again(teams, connector, alice, status, on_send, on_other_calls):

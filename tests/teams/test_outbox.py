@@ -69,7 +69,7 @@ async def test_the_admins_hear_of_an_announcement_that_cannot_be_posted(server, 
 
 async def test_a_refused_edit_does_not_freeze_the_card(server, teams):
     (card,) = await server.send(teams.post(server.alice, "/reserve 4 gpus 6h"))
-    teams.fail(500, method="PUT")
+    teams.fail(400, method="PUT")
     await server.send(teams.dm(server.alice, "move 5pm"))
     await server.send(teams.dm(server.alice, "cancel"))
     assert ("Cancelled" in card.text, card.edits) == (True, 1)
@@ -152,7 +152,7 @@ async def test_a_breach_that_outlasts_an_outage_gives_one_message_not_two(server
     assert [message.conversation for message in teams.posted] == [server.alice.dm_id]
 
 
-@pytest.mark.parametrize("status", [502, None])
+@pytest.mark.parametrize("status", [500, 502, None])
 async def test_a_send_that_may_have_arrived_is_repeated_only_so_often(server, teams, status):
     teams.fail(status, conversation=server.alice.dm_id, times=None)
     await breach(server)
@@ -202,7 +202,7 @@ async def test_news_of_nodes_and_reservations_also_lapses_during_an_outage(serve
     await server.report("olvi-1")
     await recover(server)
     assert sorted(message.text.split()[0] for message in teams.posted) == ["R2", "olvi-2"]
-    assert "R2 is cancelled." in [message.text for message in teams.posted]
+    assert "R2 is cancelled." in [message.text.split("\n")[0] for message in teams.posted]
 
 
 async def test_a_waiting_dm_is_held_after_a_start_until_its_node_reports(server, teams):
