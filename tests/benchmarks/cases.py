@@ -18,7 +18,7 @@ from tests.benchmarks.rig import NO_HEARTBEATS, seeded, served
 from tests.benchmarks.seeding import CAST, Size
 
 CHANGES_A_SECOND = 20
-COMMANDS_A_SECOND = 8
+COMMANDS_A_SECOND = 5  # and a /cancel after each booking
 BREACHES_A_SECOND = 10
 GRACE_S = 1
 PAUSE_S = 0.003  # before each timed step, so that the last contender has finished
