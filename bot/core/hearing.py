@@ -68,6 +68,8 @@ def excuse(turn: Turn, since: datetime, until: datetime) -> None:
     for watch in state.watches:
         told_at = watch.told_at and max(watch.told_at, until - max(since - watch.told_at, timedelta()))
         state.watches.put(replace(watch, told_at=told_at, expires_at=put_off(watch.expires_at)))
+    for wish in state.slurm_watches:
+        state.slurm_watches.put(replace(wish, expires_at=put_off(wish.expires_at)))
 
 
 def _resumed(turn: Turn, reservation: Reservation, since: datetime, until: datetime) -> Reservation:
@@ -100,10 +102,11 @@ def _set_back(turn: Turn, was: datetime, now: datetime) -> None:
             reservation = replace(reservation, status=Status.SCHEDULED, start_told=False, indices=(), earlier_sizes=())
             reservation = replace(reservation, room=Room(), upkeep=Upkeep())
         state.reservations.put(reservation)
-    for node in state.nodes:
-        unknown_since = node.unknown_since and min(node.unknown_since, now)
-        state.nodes.put(replace(_shifted(node, step), unknown_since=unknown_since))
-    observed: list[Table[Any]] = [state.episodes, state.watches, state.runs, state.drive_marks]
+    for nodes in (state.nodes, state.slurm_agents):
+        for node in nodes:
+            unknown_since = node.unknown_since and min(node.unknown_since, now)
+            nodes.put(replace(_shifted(node, step), unknown_since=unknown_since))
+    observed: list[Table[Any]] = [state.episodes, state.watches, state.slurm_watches, state.runs, state.drive_marks]
     for table in observed:
         for record in table:
             table.put(_shifted(record, step))

@@ -54,6 +54,8 @@ def test_a_steady_node_sends_only_heartbeats_over_one_connection(nvml, bot, tick
     requests = [bot.hears() for _ in range(4)]
     assert [request.report["gpus"][0]["processes"][0]["age_s"] for request in requests] == [0, 15, 30, 45]
     assert len({request.client_port for request in requests}) == 1
+    assert [request.report["number"] for request in requests] == [1, 2, 3, 4]
+    assert len({request.report["series"] for request in requests} - {None}) == 1
 
 
 def test_a_process_size_is_news_only_when_it_crosses_the_stray_context_line(nvml, bot, tick, pid):

@@ -120,7 +120,8 @@ async def test_nothing_is_lost_and_a_repeat_falls_only_between_a_send_and_its_re
             lives[message.trace].append(life)
             between[message.trace] += (kept := stored.mail.messages.get(message.trace)) is not None and not kept.posted
         for message in stored.mail.messages:
-            committed.setdefault(message.id, (message.kind, message.topic))
+            named = re.search(r"R\d+", message.view.title)  # an answer loses its topic when that is over
+            committed.setdefault(message.id, (message.kind, message.topic or (named and named[0])))
 
     entries = [entry for entry in stored.audit if entry["message"]]
     committed |= {e["message"]: (e["kind"], e["topic"]) for e in entries if e["kind"] not in DELIVERIES}

@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from json import dumps
 
 import pytest
@@ -15,6 +15,7 @@ from bot.engine.calls import answer_call
 from gpudibs_agent.calls import Call
 from tests.faults.process import FULL
 from tests.support.lab import moment
+from tests.support.server import Server
 
 DAY = timedelta(days=1)
 
@@ -144,6 +145,25 @@ async def test_a_release_after_the_clock_went_back_leaves_no_negative_length(liv
     await living.send(teams.dm(living.bob, "release"))
     (reservation,) = living.engine.store.every_reservation()
     assert (reservation.live, reservation.slot.length >= timedelta()) == (False, True)
+
+
+async def test_the_alarm_still_rings_after_the_systems_clock_is_put_back(tmp_path, teams, monkeypatch):
+    class DayBehind(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) - DAY
+
+    monkeypatch.setattr("bot.engine.alarm.UPTIME_EVERY", timedelta(seconds=0.05))
+    server = Server(tmp_path, teams, 'stale_after = "1d"\nlimit_grace = "0.5s"')
+    await server.start()
+    try:
+        await server.run("alice", "olvi-1", range(5))
+        for module in ("bot.engine.alarm", "apscheduler.schedulers.base"):
+            monkeypatch.setattr(f"{module}.datetime", DayBehind)
+        server.now += timedelta(seconds=1)
+        assert "using 5 GPUs" in (await teams.next()).text
+    finally:
+        await server.stop()
 
 
 async def test_an_agent_that_flaps_makes_no_more_messages_than_a_steady_one(living, teams):

@@ -122,7 +122,7 @@ def test_a_watcher_hears_once_even_after_a_restart(login):
     lab.dave.says("/watch 4 a100")
     assert "Watching" in lab.dave.says("/mine").text
     assert lab.dave.says("/unwatch").kind == "noted"
-    lab.restart()
+    lab.restart(down_for="2d")
     login.report()
     assert lab.unread() == []
     slurm.end(job)
