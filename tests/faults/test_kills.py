@@ -119,9 +119,11 @@ async def test_nothing_is_lost_and_a_repeat_falls_only_between_a_send_and_its_re
         for message in fresh:
             lives[message.trace].append(life)
             between[message.trace] += (kept := stored.mail.messages.get(message.trace)) is not None and not kept.posted
+        # An answer that was overtaken has lost its topic, which its command's entry still has.
+        asked_of = {(entry["at"], entry["by"]): entry["topic"] for entry in stored.audit if entry["kind"] == "command"}
         for message in stored.mail.messages:
-            named = re.search(r"R\d+", message.view.title)  # an answer loses its topic when that is over
-            committed.setdefault(message.id, (message.kind, message.topic or (named and named[0])))
+            topic = asked_of.get((message.created_at, message.to)) if message.moot else None
+            committed.setdefault(message.id, (message.kind, message.topic or topic))
 
     entries = [entry for entry in stored.audit if entry["message"]]
     committed |= {e["message"]: (e["kind"], e["topic"]) for e in entries if e["kind"] not in DELIVERIES}
