@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from operator import itemgetter
 from typing import NamedTuple
 
+from bot.core import bursts
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.downtime import out_at
 from bot.core.filters import ANY, Filter
@@ -19,7 +20,6 @@ from bot.core.state import Turn
 from bot.core.usage import takers_of
 
 NOBODY = ""
-_PAST_ANY_LIMIT = 10**9
 
 Booking = tuple[str, Slot]  # with its owner
 # A slot's part in all reserved GPUs, in long-reserved GPUs, in the asker's own, and in those of the model asked for.
@@ -103,14 +103,13 @@ def own_limit(turn: Turn, node: Node, need: Need) -> float:
     return max(most, need.gpus) if need.approved else most
 
 
-def rests(turn: Turn, node: Node, need: Need) -> dict[str, tuple[datetime, datetime]]:
-    """The times around the owner's other bursts in which this one may not be: two would make a long one."""
+def rests(turn: Turn, node: Node, need: Need) -> list[bursts.Span]:
+    """When this need could be a burst, but for the owner's other bursts."""
     limit = limit_of(turn, need.owner, node.name)
-    if need.gpus <= limit.gpus or need.approved or need.extra:
-        return {}
-    bursts = (r for r in own_in_scope(turn, node, need) if r.gpus > limit.gpus and not r.approved_by)
-    rest = limit.burst_for
-    return {r.key: (r.placed.start - rest, r.placed.end + rest) for r in bursts if r.key not in need.lifted}
+    if need.owner == NOBODY or need.approved or need.extra or limit.lasting(need.length) == limit.gpus:
+        return []
+    booked = [r.placed for r in own_in_scope(turn, node, need) if r.key not in need.lifted]
+    return bursts.rests(turn, need.owner, node.name, limit, booked)
 
 
 def crowded_spans(
@@ -182,8 +181,10 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
         load, long_load, own, alike = weights(owner, slot)
         steps.append((slot.start, owner, slot.model, load, long_load, own, alike))
         steps.append((slot.end, owner, slot.model, -load, -long_load, -own, -alike))
-    for begins, ends in rests(turn, node, need).values() if need.owner != NOBODY else ():
-        steps += (begins, NOBODY, None, 0, 0, _PAST_ANY_LIMIT, 0), (ends, NOBODY, None, 0, 0, -_PAST_ANY_LIMIT, 0)
+    for begins, ends in rests(turn, node, need):
+        limit = limit_of(turn, need.owner, node.name)
+        barred = limit.burst_gpus - limit.gpus
+        steps += (begins, NOBODY, None, 0, 0, barred, 0), (ends, NOBODY, None, 0, 0, -barred, 0)
     for reservation, claim in state.open_claims():
         if reservation.key not in need.lifted:
             rest = Claim(claim.slot, tuple(move for move in claim.moves if move.key not in need.lifted))

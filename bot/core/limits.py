@@ -45,11 +45,3 @@ def tier_for(turn: Turn, holder: str, node: str | None) -> Tier | None:
     names = [person.id.lower(), (person.sign_in or "").lower()] if person else []
     theirs = (tier for tier in turn.policy.tiers.values() if tier.people is None or not tier.people.isdisjoint(names))
     return next((tier for tier in theirs if tier.group in (None, *groups)), None)
-
-
-def most_without_asking(turn: Turn, owner: str, node: str | None, length: timedelta) -> int:
-    """With no node, on whichever allows the most."""
-    if node or not any(tier.group for tier in turn.policy.tiers.values()):
-        return limit_of(turn, owner, node).lasting(length)
-    one_of_each = {turn.policy.groups_of(each.name): each.name for each in turn.state.nodes if each.gpus}
-    return max((limit_of(turn, owner, name).lasting(length) for name in one_of_each.values()), default=0)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from bot.core import planner, room
 from bot.core.capacity import Need, choices, outlasts_jobs, overlapping, room_lasts
 from bot.core.clock import HOUR, floor_minute
-from bot.core.limits import most_without_asking
+from bot.core.limits import limit_of
 from bot.core.matching import matching
 from bot.core.model import Node
 from bot.core.policy import Policy
@@ -103,7 +103,18 @@ def hours_left(turn: Turn, owner: str, apart_from: Reservation) -> float:
 
 
 def limit_on(turn: Turn, reservation: Reservation, wanted: Request | Slot) -> int:
-    return most_without_asking(turn, reservation.owner, wanted.node, wanted.length)
+    """With no node named, the highest on any that could hold it."""
+    names = [wanted.node]
+    if isinstance(wanted, Request) and not wanted.node and any(tier.group for tier in turn.policy.tiers.values()):
+        need, nodes = need_of(turn, reservation, wanted), planner.candidates(turn, None)
+        names = [node.name for node in nodes if _could_hold(turn, node, need)] or names
+    return max(limit_of(turn, reservation.owner, name).lasting(wanted.length) for name in names)
+
+
+def _could_hold(turn: Turn, node: Node, need: Need) -> bool:
+    retired, spare = turn.retired(node), turn.spare_on(node) if need.length > turn.policy.short_job else 0
+    sizes = (len(set(node.healthy_of(choice.model)) - retired) for choice in choices(turn, node, need))
+    return len(set(node.healthy) - retired) - spare >= need.gpus <= max(sizes, default=0)
 
 
 def is_too_many(turn: Turn, reservation: Reservation, wanted: Request | Slot) -> bool:

@@ -1,9 +1,9 @@
 """Where and when a request goes, and what to offer when it does not fit."""
 
-from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from bot.core.bursts import totals
 from bot.core.capacity import (
     Need,
     UnreservedUse,
@@ -102,13 +102,14 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
             found.stale.append(node.name)
             continue
         own = overlapping(own_in_scope(turn, node, need), need, start, end)
-        if peak([reservation.placed for reservation in own]) + need.gpus > (most := own_limit(turn, node, need)):
+        total = peak([reservation.placed for reservation in own]) + need.gpus
+        if total > (most := own_limit(turn, node, need)):
             found.most = max(found.most or 0, int(most))
             found.own_limit += [reservation for reservation in own if reservation not in found.own_limit]
             continue
-        if bursts := [key for key, (begins, ends) in rests(turn, node, need).items() if begins < end and start < ends]:
-            found.own_limit += [r for key in bursts if (r := state.reservations[key]) not in found.own_limit]
-            found.rest = limit_of(turn, need.owner, node.name).burst_for
+        limit = limit_of(turn, need.owner, node.name)
+        if total > limit.gpus and any(begins < end and start < ends for begins, ends in rests(turn, node, need)):
+            found.rest = limit.burst_for
             continue
         there = overlapping(state.reservations_on(node.name), need, start, end)
         found.reservations += [other for other in there if other.placed.model in (None, *models)]
@@ -170,12 +171,4 @@ def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:
 
 
 def peak(slots: list[Slot]) -> int:
-    changes: Counter[datetime] = Counter()
-    for slot in slots:
-        changes[slot.start] += slot.gpus
-        changes[slot.end] -= slot.gpus
-    load = most = 0
-    for moment in sorted(changes):
-        load += changes[moment]
-        most = max(most, load)
-    return most
+    return max((total for _, total in totals(slots)), default=0)

@@ -138,7 +138,8 @@ def _behind_own_jobs(turn: Turn, run: Run, reservation: Reservation, leaving: se
     idle, kept = set(usable_on(turn, node)), kept_for_runs(turn, node)
     held = {use.gpu for use in uses_of(turn, run.person, node)}
     not_yet_held = sum(kept[index].person == run.person for index in idle.intersection(kept))
-    if headroom(turn, run.person, node.name) + len(held & leaving) - not_yet_held < run.gpus:
+    starting = 0 if reservation.status is Status.ACTIVE else reservation.gpus
+    if headroom(turn, run.person, node.name, starting=starting) + len(held & leaving) - not_yet_held < run.gpus:
         return True
     # A booking takes its owner's running jobs to be the ones that it is for, so its fit left them out.
     spare = turn.spare_on(node) if reservation.placed.length > turn.policy.short_job else 0

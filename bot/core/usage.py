@@ -120,14 +120,14 @@ def reserved_now(turn: Turn, holder: str, node: str | None) -> int:
     return sum(reservation.gpus for reservation in active if add_up(turn, holder, reservation.placed.node, node))
 
 
-def headroom(turn: Turn, holder: str, node: str) -> int:
-    """How many more GPUs this holder can take on the node without passing their limit."""
+def headroom(turn: Turn, holder: str, node: str, *, starting: int = 0) -> int:
+    """How many more GPUs this holder can take on the node, once a reservation of `starting` GPUs has begun."""
     held = sum(
         sum(not turn.is_exempt(use.account) for use in uses_of(turn, holder, other))
         for other in turn.state.nodes_held_by(holder)
         if other.known and add_up(turn, holder, other.name, node)
     )
-    return max(0, allowance(turn, holder, node) - held)
+    return max(0, max(limit_of(turn, holder, node).gpus, reserved_now(turn, holder, node) + starting) - held)
 
 
 def last_node_of(turn: Turn, holder: str) -> str | None:

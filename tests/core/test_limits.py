@@ -82,10 +82,10 @@ def test_a_burst_is_booked_without_asking_but_not_stretched(bursty):
     bursty.alice.runs("big-1", range(8))
     bursty.wait("40m")
     refusal = bursty.alice.says("/extend R1 30m")
-    assert "needs an admin" in refusal.text
+    assert "admin can extend it for you" in refusal.text
     bursty.alice.presses(refusal, "Extend")
     assert bursty.slot("R1") == "big-1 mon 09:00 to mon 10:00"
-    assert "Two bursts past the limit must be 1h apart" in bursty.alice.says("/reserve 8 gpus 1h big-1 10am").text
+    assert "lasts 1h at most, and the next is 1h later" in bursty.alice.says("/reserve 8 gpus 1h big-1 10am").text
     bursty.alice.says("/reserve 8 gpus 1h big-1 after 10am")
     assert bursty.slot("R2") == "big-1 mon 12:40 to mon 13:40"
     assert "Sent to the admins" in bursty.bob.says("/reserve 8 gpus 61m").text
@@ -123,10 +123,30 @@ def test_a_faulty_tier_is_named(tiers, cause):
         read_policy({"tiers": tiers}, OLVI_ZONE)
 
 
-def test_a_booked_burst_is_no_breach_for_a_job_that_began_before_it(bursty):
+def test_a_burst_counts_from_when_its_jobs_began(bursty):
     bursty.alice.runs("big-1", range(6))
-    bursty.wait("50m")
-    bursty.alice.says("/reserve 6 gpus 1h big-1 now")
-    bursty.wait("2h")
+    bursty.wait("40m")
+    assert "A burst past the limit" in bursty.alice.says("/reserve 6 gpus 1h big-1 now").text
+    assert bursty.alice.says("/reserve 6 gpus 20m big-1 now").kind == "booked"
+    bursty.wait("20m")
+    assert bursty.alice.says("/reserve 6 gpus 1h big-1 now").kind == "refused"
+    bursty.wait("1h")
     bursty.alice.reads("starting")
-    bursty.alice.reads("over_limit", at="10:50")
+    bursty.alice.reads("over_limit", at="10:02")
+
+
+def test_short_bookings_on_top_of_a_long_one_do_not_chain(bursty):
+    bursty.alice.says("/reserve 4 gpus 12h big-1 tue 8am")
+    kinds = [bursty.alice.says(f"/reserve 4 gpus 1h big-2 tue {hour}am").kind for hour in (8, 9, 10, 11)]
+    assert kinds == ["booked", "refused", "booked", "refused"]
+
+
+def test_a_job_from_the_shell_can_burst(bursty):
+    assert bursty.alice.dibs("run", "30m", node="big-1", gpus=6, run="a" * 32).kind == "ready"
+
+
+def test_a_generous_tier_on_unfit_nodes_does_not_hide_the_way_to_approval(make_lab):
+    hardware = {"big-1": Hardware(), "old-1": Hardware(gpus=2, model="Tesla K20Xm", mib=6000)}
+    lab = make_lab(hardware=hardware, groups={"old": {"nodes": ["old-*"]}}, tiers={"old": TIERS["old"]})
+    assert "Sent to the admins" in lab.bob.says("/reserve 6 gpus 2h").text
+    lab.admin.reads("approval_request")

@@ -10,6 +10,7 @@ from bot.chat.wording.summary import in_the_way, slot_title
 from bot.chat.wording.upkeep import extend_button
 from bot.chat.wording.voice import Voice, gpus
 from bot.core.clock import floor_minute
+from bot.core.limits import limit_of
 from bot.core.planner import given_start, named_or_all
 from bot.core.refusals import CannotExtend, Limit, NoRoom
 from bot.core.reservation import Request, Slot
@@ -50,7 +51,10 @@ def cannot_extend(voice: Voice, error: CannotExtend) -> View:
     rest = error.rest
     buttons = [extend_button(voice, reservation, error.furthest)] if error.furthest > slot.end else []
     buttons += [_book(voice, f"Book {slot_title(voice, offer)}", offer, rest) for offer in error.offers]
-    if error.limit == "approval":
+    limit = limit_of(voice.turn, reservation.owner, slot.node)
+    if error.limit == "approval" and limit.gpus < rest.gpus <= limit.lasting(rest.length):  # it would be a second burst
+        cause += f" {voice.admins()} can extend it for you."
+    elif error.limit == "approval":
         buttons.append(Button("Ask an admin", voice.typed_request(rest)))
     return view(
         f"{reservation.key} can't run until {voice.at(error.wanted)}",

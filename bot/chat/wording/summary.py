@@ -134,7 +134,8 @@ def in_the_way(voice: Voice, found: Obstacles) -> list[Block]:
         whose = "Your reservations there" if voice.turn.policy.tiers else "One person's reservations"
         lines.append(Line(f"{whose} may total {gpus(found.most)} at a time.", "quiet"))
     if found.rest:
-        lines.append(Line(f"Two bursts past the limit must be {show_length(found.rest)} apart.", "quiet"))
+        rest = show_length(found.rest)
+        lines.append(Line(f"A burst past the limit lasts {rest} at most, and the next is {rest} later.", "quiet"))
     if found.stale:
         lines.append(Line(f"Not reporting, so I can't tell what is running: {listed(found.stale[:MOST_ROWS])}."))
     if found.too_far:
