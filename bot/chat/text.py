@@ -8,7 +8,7 @@ MAX_COMMAND_CHARS = 1000
 MAX_NOTE_CHARS = 200
 
 _INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff]"
+    r"[\x00-\x08\x0e-\x1b\x7f-\x9f\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff]"
 )
 _PATH = re.compile(r"/(?:[^\s/]*/|(?:data|home|scratch|mnt|tmp|opt|usr|var|etc|dev)\b|\W|$)")
 
@@ -25,6 +25,16 @@ class Misread(Exception):
 def tidy(text: str) -> str:
     """One line, without the odd spaces and invisible marks that editors and chat clients add."""
     return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split()).strip("` ")
+
+
+def one_line(text: str, mark: str = "") -> str:
+    """For names and causes that nobody typed here. `mark` replaces what could steer a terminal or reorder a line."""
+    return text if text.isprintable() else " ".join(_INVISIBLE.sub(mark, text).split()) or "\ufffd"
+
+
+def as_reported(text: str) -> str:
+    """For what may identify someone: an invisible character leaves a mark, or one account could pass for another."""
+    return one_line(text, "\ufffd")
 
 
 def is_for_the_bot(post: str) -> bool:

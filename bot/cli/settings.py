@@ -5,10 +5,12 @@ import json
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import time, timedelta
 from difflib import get_close_matches
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from types import GenericAlias, NoneType
 from typing import Annotated, Any, get_args, get_origin
@@ -28,6 +30,7 @@ from pydantic import (
 from tzlocal import get_localzone
 
 from bot.chat.lengths import read_length
+from bot.chat.text import one_line
 from bot.core.clock import QuietHours
 from bot.core.policy import Policy
 from bot.teams.settings import GUID, PublicUrl, TeamsSettings
@@ -36,6 +39,9 @@ from storage.location import Location, read_location
 DEFAULT_FILE = Path("gpudibs.toml")
 SECRET_VARIABLE = "GPUDIBS_TEAMS_SECRET"
 METRICS_VARIABLE = "GPUDIBS_METRICS_TOKEN"
+MAX_BYTES = 1024 * 1024
+_MOST_FAULTS = 20
+_LONGEST_KEY = 32  # in dotted parts. tomllib's time and memory grow with the square of that
 
 
 class BadSettings(Exception):
@@ -150,11 +156,36 @@ def read_policy(values: Mapping[str, object], default_zone: ZoneInfo) -> Policy:
         raise BadSettings(str(error)) from None
 
 
+def read_text(path: Path, most_bytes: int) -> str:
+    with path.open("rb") as file:
+        content = file.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise ValueError(f"is larger than the limit of {most_bytes // 2**20} MiB")
+    try:
+        return TextIOWrapper(BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise ValueError("is not UTF-8 text; save it as UTF-8") from None
+
+
+def _values_in(toml: str) -> dict[str, Any]:
+    if re.search(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_LONGEST_KEY}}}""", toml):
+        raise RecursionError
+    try:
+        return tomllib.loads(toml)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        found = toml.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+        if found.isascii():
+            raise
+        # Pasted from a page or a chat, it may look just like a space or a quote.
+        raise ValueError(f"{error}: a {unicodedata.name(found, 'control character').lower()} is there") from None
+
+
 def read_settings(file: Path | None) -> Settings:
     """With no file named, `gpudibs.toml` here if there is one, else the defaults."""
     path = file or DEFAULT_FILE
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig")) if file or path.exists() else {}
+        values = _values_in(read_text(path, MAX_BYTES)) if file or path.exists() else {}
         server = Server.model_validate({key: value for key, value in values.items() if key in Server.model_fields})
         rules = {key: value for key, value in values.items() if key not in Server.model_fields}
         policy = read_policy(rules, machine_zone())
@@ -169,9 +200,9 @@ def read_settings(file: Path | None) -> Settings:
         raise BadSettings(f"{path}: {explain(error)}") from None
     except OSError as error:
         raise BadSettings(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadSettings(f"{path}: is not UTF-8 text; save it as UTF-8") from None
-    except (BadSettings, tomllib.TOMLDecodeError, RuntimeError) as error:
+    except RecursionError:
+        raise BadSettings(f"{path}: is nested too deeply") from None
+    except (BadSettings, ValueError, RuntimeError) as error:
         raise BadSettings(f"{path}: {error}") from None
     digest = hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
     return Settings(policy, server.model_copy(update={"database": database}), digest)
@@ -181,10 +212,10 @@ def explain(error: ValidationError) -> str:
     """Each faulty key and what is wrong with it. Never its value, which might be a secret."""
     known = [*_KNOWN_KEYS, *Server.model_fields, *TeamsSettings.model_fields]
     lines = []
-    for fault in error.errors():
+    for fault in error.errors()[:_MOST_FAULTS]:
         key, cause = str(fault["loc"][-1]), fault["msg"].removeprefix("Value error, ")
         if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-            guesses = get_close_matches(key, known, n=1)
+            guesses = get_close_matches(key[:100], known, n=1)
             if re.fullmatch("(database|db|pg|postgres(ql)?)_?password", key.lower()):
                 cause = "is not a setting; PostgreSQL's password goes in the environment variable PGPASSWORD"
             elif "secret" in key or "password" in key:
@@ -202,4 +233,4 @@ def explain(error: ValidationError) -> str:
         elif fault["type"] == "frozen_set_type":
             cause = 'must be a list, such as ["first", "second"]'
         lines.append(f"{'.'.join(map(str, fault['loc']))}: {cause}")
-    return "; ".join(lines)
+    return one_line("; ".join(lines))

@@ -6,15 +6,28 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic_core import from_json
 
+from bot.chat.text import one_line
 from bot.cli.sandbox import ADMIN, OLVI_ZONE
-from bot.cli.settings import BadSettings, explain, read_policy
+from bot.cli.settings import BadSettings, explain, read_policy, read_text
 from bot.cli.simulation import OLVI, Hardware
 from bot.core.policy import Policy
 
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+MAX_BYTES = 32 * 1024 * 1024
+MAX_LINE_CHARS = 256 * 1024
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256), AfterValidator(one_line)]
 _Mib = Annotated[int, Field(ge=0)]
 _HARDWARE_KEYS = Hardware.__dataclass_fields__.keys()
 
@@ -70,15 +83,17 @@ class Story:
 
 def read_story(file: str) -> Story:
     try:
-        lines = Path(file).read_text("utf-8-sig").split("\n")
+        lines = read_text(Path(file), MAX_BYTES).split("\n")
     except OSError as error:
         raise BadStory(f"{file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadStory(f"{file}: is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        raise BadStory(f"{file}: {error}") from None
     story = Story(Policy(OLVI_ZONE), OLVI, {}, {})
     latest: datetime | None = None
     for position, (number, line) in enumerate((number, line) for number, line in enumerate(lines, 1) if line.strip()):
         try:
+            if len(line) > MAX_LINE_CHARS:
+                raise ValueError(f"is longer than the limit of {MAX_LINE_CHARS:,} characters")
             values = from_json(line.strip())
             if not isinstance(values, dict):
                 raise ValueError("each line must be a JSON object")
@@ -96,8 +111,8 @@ def read_story(file: str) -> Story:
                     first_spelling = name.lower() if name.lower() in (story.policy.admins or [ADMIN]) else name
                     setattr(event, field, story.people.setdefault(name.lower(), first_spelling))
         except ValidationError as error:
-            causes = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise BadStory(f"{file}, line {number}: {'; '.join(causes)}") from None
+            causes = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
+            raise BadStory(f"{file}, line {number}: {one_line('; '.join(causes))}") from None
         except (ValueError, BadSettings) as error:
             raise BadStory(f"{file}, line {number}: {str(error).replace('at line 1 column', 'at column')}") from None
     return story
@@ -105,7 +120,7 @@ def read_story(file: str) -> Story:
 
 class _Overrides(BaseModel):
     model_config = ConfigDict(extra="allow")
-    nodes: dict[Annotated[_Name, StringConstraints(to_lower=True)], dict[str, Any]] = {}
+    nodes: dict[Annotated[_Name, AfterValidator(str.lower)], dict[str, Any]] = {}
 
 
 def _with_settings(values: object) -> Story:
