@@ -11,11 +11,14 @@ from bot.core.matching import matching, most_of_one_model
 from bot.core.notices import CHANNEL
 from bot.core.people import require_admin
 from bot.core.placing import Change, as_approved, is_too_late, needs_approval, put_in, slot_for
-from bot.core.refusals import AlreadyBooked, DoesNotApply, NoBreach, NoSuchGpus, TooLong, Verb
+from bot.core.refusals import AlreadyBooked, DoesNotApply, NoBreach, NoSuchGpus, TooLong, TooMany, Verb
 from bot.core.reservation import Request, Reservation, Status
 from bot.core.state import Turn
 from bot.core.usage import uses_of
 from bot.core.watches import end_head_start
+
+MOST_RESERVATIONS = 1000
+MOST_REQUESTS = 20  # that wait for an admin
 
 
 def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -> Reservation:
@@ -29,10 +32,15 @@ def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -
         raise NoSuchGpus(request, most)
     if request.length > policy.max_length:
         raise TooLong(request)
+    own = state.reservations_of(owner)
+    if len(own) >= MOST_RESERVATIONS:
+        raise TooMany("reservations", MOST_RESERVATIONS)
 
     reservation = announce(turn, owner, request, card)
     in_reach = planner.earliest_start(turn, request, turn.now) <= turn.now + policy.horizon
     if needs_approval(turn, reservation, request) and in_reach and not is_too_late(turn, request):
+        if sum(not earlier.place for earlier in own) >= MOST_REQUESTS:
+            raise TooMany("requests", MOST_REQUESTS)
         turn.tell("approval_request", reservation, *turn.admins)
         return state.reservations.put(reservation)
     end_head_start(turn, owner)

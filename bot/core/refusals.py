@@ -132,6 +132,14 @@ class TooLong(Refusal):
 
 
 @dataclass
+class TooMany(Refusal):
+    """Of one person's at a time. These bounds are far past honest use, and only stop a script that has run wild."""
+
+    what: Literal["reservations", "requests", "runs", "watches"]
+    most: int
+
+
+@dataclass
 class Obstacles:
     reservations: list[Reservation] = field(default_factory=list)
     claims: list[Reservation] = field(default_factory=list)

@@ -11,11 +11,12 @@ from bot.core.clock import DAY, FOREVER, MINUTE
 from bot.core.maintenance import displacing
 from bot.core.model import Node
 from bot.core.notices import RunNotice
-from bot.core.refusals import CannotRun
+from bot.core.refusals import CannotRun, TooMany
 from bot.core.reservation import Request, Reservation, Run, Status
 from bot.core.state import Turn
 from bot.core.usage import booked_by_runs, headroom, idle_on, kept_for_runs, usable_on, uses_of
 
+MOST_RUNS = 500  # of one person on one node
 LAPSES_AFTER = 5 * MINUTE
 FORGOTTEN_AFTER = 30 * DAY
 # The agent needs a moment to see that a job's process has gone.
@@ -28,6 +29,8 @@ def begin(turn: Turn, run: Run, length: timedelta | None, at_once: bool, note: s
     """`run` says who wants how many GPUs where. This gives it a reservation."""
     if turn.state.runs.get(run.id):
         return find(turn, run.id, run.person, run.node)
+    if sum(other.person == run.person and other.is_under_way for other in turn.state.runs_on(run.node)) >= MOST_RUNS:
+        raise TooMany("runs", MOST_RUNS)
     usable = [r for r in _own_here(turn, run) if r.status is Status.ACTIVE or not at_once]
     usable = [r for r in usable if not (length and _runs_into_maintenance(turn, r, length))]
     with_room = [reservation for reservation in usable if _room_in(turn, reservation) >= run.gpus]

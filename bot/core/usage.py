@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.limits import add_up, limit_of
-from bot.core.model import Node
+from bot.core.model import Holding, Node
 from bot.core.reservation import Reservation, Run, Status
 from bot.core.state import Turn
 
@@ -30,6 +30,10 @@ class Use:
 
 def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     """Oldest first. For a node that is not `known`, this is the last that was seen."""
+    return _uses_among(turn, node, [held for held in node.holdings if departed_too or not held.left_at])
+
+
+def _uses_among(turn: Turn, node: Node, holdings: list[Holding]) -> list[Use]:
     active = {reservation.key: reservation for reservation in turn.state.active_on(node.name)}
     cover: Counter[tuple[str | None, str | None]] = Counter()  # by owner and model
     for reservation in active.values():
@@ -42,10 +46,8 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
             given.add((index, run.person))
             cover[run.person, active[run.reservation].placed.model] -= 1
     uses: dict[tuple[int, str | None], Use] = {}
-    for held in node.holdings:
+    for held in holdings:
         holder = turn.state.holder_of(held.account) if held.account else None
-        if held.left_at and not departed_too:
-            continue
         if first := uses.get((held.gpu, holder)):
             idle_since = first.idle_since and held.idle_since and max(first.idle_since, held.idle_since)
             uses[held.gpu, holder] = replace(first, idle_since=idle_since)
@@ -71,7 +73,8 @@ def takers_of(turn: Turn, node: Node) -> list[Use]:
 
 
 def uses_of(turn: Turn, holder: str, node: Node) -> list[Use]:
-    return [use for use in uses_on(turn, node) if use.holder == holder]
+    accounts = turn.state.accounts_of(holder)
+    return _uses_among(turn, node, [held for held in node.holdings if held.account in accounts and not held.left_at])
 
 
 def uses_under(node: Node, reservation: Reservation, uses: list[Use]) -> list[Use]:

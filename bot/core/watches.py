@@ -12,10 +12,11 @@ from bot.core.limits import limit_of
 from bot.core.matching import matching, models_for, most_of_one_model
 from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
-from bot.core.refusals import NeverAvailable, NoWatch
+from bot.core.refusals import NeverAvailable, NoWatch, TooMany
 from bot.core.state import Turn
 from bot.core.usage import Use, reserved_now, usable_on, uses_on
 
+MOST_WATCHES = 50
 WATCH_LASTS = DAY
 HEAD_START = 10 * MINUTE
 IDLE_FOR = 2 * HOUR
@@ -36,6 +37,8 @@ def watch(turn: Turn, person: str, gpus: int, named: str | None, wanted: Filter 
     roomy = (node for node in nodes if _has_idle(turn, node, gpus) and _unpromised(turn, node, wanted, person) >= gpus)
     found = next((node for node in roomy if could_book(turn, new, node.name)), None)
     if found is None:
+        if not earlier and len(watches.tagged(f"of {person}")) >= MOST_WATCHES:
+            raise TooMany("watches", MOST_WATCHES)
         return watches.put(new)
     if earlier:
         watches.put(replace(earlier, over=True))

@@ -38,6 +38,12 @@ _WHY: dict[no.Why, str] = {
     "plan changed": "{key}'s plan has changed since then. Please look again.",
     "plan is whole": "A claim is approved or denied as a whole.",
 }
+_TOO_MANY = {
+    "reservations": ("You have {} reservations, the most I keep. Cancel one first.", Button("See mine", "/mine")),
+    "requests": ("You have {} requests waiting for an admin. Cancel one first.", Button("See mine", "/mine")),
+    "runs": ("You have {} jobs under way here, the most I keep. Try again when one has ended.", None),
+    "watches": ("You have {} watches, the most I keep.", Button("Stop them all", "/unwatch")),
+}
 
 
 def refused(voice: Voice, error: no.Refusal | Misread) -> View:
@@ -114,6 +120,9 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             )
             shorter = Button(f"Make it {show_length(longest)}", command)
             return view(f"A reservation may last {show_length(longest)} at most.", shorter)
+        case no.TooMany(what, most):
+            title, way_out = _TOO_MANY[what]
+            return view(title.format(f"{most:,}"), way_out)
         case no.AlreadyBooked(earlier):
             return view(f"You've already booked {earlier.key} from this card.")
         case no.NoSuchReservation(key):
