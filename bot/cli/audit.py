@@ -25,6 +25,7 @@ class ExportAudit(Operation[str]):
 
 def _row(voice: Voice, entry: Entry) -> list[object]:
     words = [entry.by and voice.name(entry.by), entry.about and voice.name(entry.about), entry.topic, entry.message]
-    words.append("".join(filter(str.isprintable, entry.text.replace("\n", " | "))))
+    lines = entry.text.replace("|", "¦").replace("\n", " | ")  # so that a note cannot pose as a line of its own
+    words.append("".join(filter(str.isprintable, lines)))
     at = entry.at.astimezone(voice.zone).isoformat(timespec="seconds")
     return [entry.number, at, entry.kind, *(as_text(cell or "") for cell in words)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bot.chat.call import Answer, Ask, Consultation, Inquiry
 from bot.chat.commands import perform
-from bot.chat.text import Misread
+from bot.chat.text import Misread, as_reported, one_line
 from bot.chat.views import View
 from bot.chat.wording import refusals as no
 from bot.chat.wording.accounts import not_linked, sent_privately
@@ -125,7 +125,8 @@ class Engine(Writer):
         return await self.write(partial(nodes.add, name=name, replace_token=replace_token), catch_up=False)
 
     async def set_roster(self, members: Iterable[Person]) -> None:
-        await self.write(lambda desk: set_roster(desk.turn, members))
+        plain = [replace(m, name=one_line(m.name), sign_in=m.sign_in and as_reported(m.sign_in)) for m in members]
+        await self.write(lambda desk: set_roster(desk.turn, plain))
 
     async def say_once(self, name: str, within: timedelta, kind: str, to: str, view: View, origin: Place) -> None:
         def decide(desk: Desk) -> None:

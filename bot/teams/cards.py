@@ -61,9 +61,12 @@ def as_plain(text: str) -> str:
 
 
 def _text(text: str, **style: object) -> Json:
-    # Even a TextRun expands {{DATE()}} and {{TIME()}}.
-    run = {"type": "TextRun", "text": re.sub(r"\{(?=\{)", "{\u200b", text), **style}
-    return {"type": "RichTextBlock", "inlines": [run]}
+    return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": _literal(text), **style}]}
+
+
+def _literal(text: str) -> str:
+    """Even where it reads no Markdown, a card expands {{DATE()}} and {{TIME()}}."""
+    return re.sub(r"\{(?=\{)", "{\u200b", text)
 
 
 def _line(line: Line) -> Json:
@@ -129,7 +132,7 @@ def _mention(name: str, address: str, mentions: list[Json]) -> Json:
 def _action(button: Button, message_id: str) -> Json:
     submit = {
         "type": "Action.Submit",
-        "title": "Send" if button.asks else button.title,
+        "title": "Send" if button.asks else _literal(button.title),
         "data": {"command": button.command, "card": message_id},
         "associatedInputs": "auto" if button.asks else "none",
     }
@@ -140,6 +143,6 @@ def _action(button: Button, message_id: str) -> Json:
     field = {"type": "Input.Text", "id": f"reply {button.title}", "placeholder": button.asks, "maxLength": 200}
     return {
         "type": "Action.ShowCard",
-        "title": button.title,
+        "title": _literal(button.title),
         "card": {"type": "AdaptiveCard", "body": [field], "actions": [execute]},
     }

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bot.chat.text import as_reported
 from bot.chat.wording.guide import welcome
 from bot.core.model import Person
 from bot.teams.cards import activity_for
@@ -88,7 +89,7 @@ def _the_node_itself(lab, note):
     gpus = replace(report.gpus[0], processes=(left_over,)), replace(report.gpus[1], problem="GPU is lost")
     home = DriveReport("/home", True, 930_000, 70_000, (HomeReport("alice", 400_000), HomeReport("bob", 90_000)))
     drives = home, DriveReport("/data", False, 3_000_000, 11_000_000, ())
-    lab.report("olvi-2", replace(report, gpus=gpus + report.gpus[2:], doubts=(note,), drives=drives))
+    lab.report("olvi-2", replace(report, gpus=gpus + report.gpus[2:], doubts=(as_reported(note),), drives=drives))
     lab.wait("70m")
     lab.alice.dibs("finish", run="a" * 32, status=1)
     _say(lab.alice, "/whoami", "/disk", "/unlink")

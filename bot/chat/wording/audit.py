@@ -15,7 +15,8 @@ _LONGEST_ROW = 240
 
 
 def record_of(message: View) -> str:
-    return replace(message, buttons=()).as_text()
+    """Only `evidence` may begin a line with that word, whatever someone is called or has typed."""
+    return replace(message, buttons=()).as_text().replace("\nEvidence:", "\n“Evidence”:")
 
 
 def evidence(voice: Voice, holder: str) -> list[str]:
