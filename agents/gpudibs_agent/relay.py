@@ -9,6 +9,7 @@ import socket
 import struct
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -20,6 +21,7 @@ from gpudibs_agent.local import BUSY, REFUSED, SOCKET_VARIABLE, UNAVAILABLE, UNK
 from gpudibs_agent.uplink import NotDelivered, OutcomeUnknown
 
 MAX_CALLS_PER_USER = 8
+MAX_CALLS_A_MINUTE = 6000  # for one user: enough for 500 jobs that wait
 MAX_REQUEST_BYTES = 64 * 1024
 _MAX_CALLS = 256  # two descriptors each, which leaves enough of the usual 1024 for reporting
 _BACKLOG = 128  # a flood fills it, and everyone else waits for that much to be cleared
@@ -69,6 +71,7 @@ class _Relay:
     def __init__(self, ask: Callable[[Call], Reply]) -> None:
         self._ask = ask
         self._callers: list[int] = []  # the uid of each call under way; only `serve` adds to it
+        self._minute, self._counts = 0.0, Counter[int]()
 
     def serve(self, listener: socket.socket) -> None:
         while True:
@@ -83,6 +86,12 @@ class _Relay:
         if self._callers.count(uid) >= MAX_CALLS_PER_USER or len(self._callers) >= _MAX_CALLS:
             _answer(connection, Reply(BUSY, "too many dibs commands are under way; try again in a moment", {}))
             return
+        if self._minute != (minute := _this_minute()):
+            self._minute, self._counts = minute, Counter()
+        if self._counts[uid] >= MAX_CALLS_A_MINUTE:
+            _answer(connection, Reply(BUSY, f"you have made {MAX_CALLS_A_MINUTE} dibs calls in a minute; wait", {}))
+            return
+        self._counts[uid] += 1
         self._callers.append(uid)
         try:
             threading.Thread(target=self._attend, args=[connection, uid], daemon=True).start()
@@ -112,6 +121,10 @@ class _Relay:
             return Reply(REFUSED if failure.status == HTTPStatus.BAD_REQUEST else UNAVAILABLE, str(failure), {})
         except OutcomeUnknown as failure:
             return Reply(UNKNOWN, str(failure), {})
+
+
+def _this_minute() -> float:
+    return time.monotonic() // 60
 
 
 def _read_call(connection: socket.socket, account: str) -> Call:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from bot.core.clock import MINUTE
 from bot.engine.engine import Engine
-from bot.faults import first_fault, refusal
+from bot.faults import first_fault, read_json, refusal
 from bot.teams.auth import KeysUnavailable, Unauthenticated
 from bot.teams.doors import Door, WrongTenant
 from bot.teams.handler import Adapter, Handler, click_answer
@@ -38,7 +38,7 @@ def messages_route(engine: Engine, door: Door) -> Route:
     async def receive(request: web.Request) -> web.Response:
         try:
             check_activity = await door.check(request)
-            incoming = Incoming.model_validate_json(await request.read())
+            incoming = Incoming.model_validate_json(await read_json(request))
             await check_activity(incoming)
             if door.serves(incoming):
                 answer = await adapter.process(handler, incoming)

@@ -12,6 +12,7 @@ from bot.chat.text import is_for_the_bot
 from bot.chat.wording import guide, refusals
 from bot.core.clock import HOUR
 from bot.engine.engine import RECEIPTS_LAST, Engine, Source
+from bot.engine.throttle import Throttle
 from bot.teams.arrivals import Arrivals
 from bot.teams.cards import as_plain
 from bot.teams.courier import dm_address
@@ -52,6 +53,7 @@ class Adapter(BotAdapter):  # type: ignore[misc]
 class Handler(TeamsActivityHandler):  # type: ignore[misc]
     def __init__(self, engine: Engine, door: Door) -> None:
         self._engine, self._door, self._arrivals = engine, door, Arrivals()
+        self._edits = Throttle(engine.policy.commands_per_minute)  # each is answered, and stored as answered
 
     async def on_message_activity(self, context: TurnContext) -> None:
         incoming = context.turn_state[_INCOMING]
@@ -75,6 +77,8 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
         incoming = context.turn_state[_INCOMING]
         said = said_in(incoming)
         if _is_addressed(incoming, said) and names_a_command(said.text) and await self._door.admits(incoming):
+            if self._edits.admit(incoming.person, self._engine.clock()) != "yes":
+                return
             once, place = f"edit {incoming.conversation.id} {incoming.id}", incoming.place(privately=True)
             await self._engine.say_once(
                 once, RECEIPTS_LAST, "refused", incoming.person, refusals.edit_not_read(), place

@@ -5,7 +5,7 @@ botbuilder's own deserialiser will not do for this: it drops `conversation.tenan
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
@@ -15,6 +15,8 @@ from bot.engine.mail import Place
 from bot.teams.pacing import channel_of
 
 _Id = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
+_T = TypeVar("_T")
+_List = Annotated[list[_T], Field(fail_fast=True)]
 _ZONE = TypeAdapter(ZoneInfo)
 
 
@@ -62,10 +64,10 @@ class Incoming(_Part):
     channel_id: str | None = None
     channel_data: _ChannelData | None = None
     text: str | None = None
-    entities: list[dict[str, Any]] | None = None
-    attachments: list[_Attachment] | None = None
-    members_added: list[Account] | None = None
-    members_removed: list[Account] | None = None
+    entities: _List[dict[str, Any]] | None = None
+    attachments: _List[_Attachment] | None = None
+    members_added: _List[Account] | None = None
+    members_removed: _List[Account] | None = None
     local_timezone: str | None = None
     name: str | None = None
     action: str | None = None
@@ -105,8 +107,8 @@ class Incoming(_Part):
 
     @property
     def zone(self) -> ZoneInfo | None:
-        names = [self.local_timezone, *(info.get("timezone") for info in self.entities_of("clientInfo"))]
-        return next((zone for name in names if isinstance(name, str) and (zone := _zone_named(name))), None)
+        names = [self.local_timezone, *(info.get("timezone") for info in self.entities_of("clientInfo")[:4])]
+        return next((zone for name in names if isinstance(name, str) and (zone := _zone_named(name[:64]))), None)
 
     def entities_of(self, kind: str) -> list[dict[str, Any]]:
         return [entity for entity in self.entities or () if entity.get("type") == kind]

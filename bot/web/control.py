@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from bot.faults import refusal
+from bot.faults import read_json, refusal
 from bot.web.server import bears, listen
 from storage.database import AnyDatabase, StorageError
 from storage.location import Location
@@ -56,7 +56,7 @@ async def accept_control(location: Location, database: AnyDatabase, perform: Per
         if not bears(request, secret):
             return refusal(401, "the secret is wrong")
         try:
-            return web.json_response(body=await perform(request.match_info["name"], await request.read()))
+            return web.json_response(body=await perform(request.match_info["name"], await read_json(request)))
         except Declined as error:
             return refusal(400, str(error))
 

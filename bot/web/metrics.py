@@ -14,6 +14,7 @@ from bot.core.reservation import Status
 from bot.engine.engine import Engine, Gauge
 from bot.engine.health import Ailment, Health
 from bot.faults import refusal
+from bot.web.rates import Gate
 from bot.web.server import bears
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -31,9 +32,16 @@ _PER_NODE = {
 
 
 def metrics_route(engine: Engine, health: Health, token: str) -> web.RouteDef:
+    gate = Gate(engine.clock, "scrapes", per_minute=600, at_once=8)
+
     async def scrape(request: web.Request) -> web.Response:
         if not bears(request, token):
             return refusal(401, "the token is not the one for metrics")
+        with gate.admit("") as turn:
+            async with turn:
+                return await figures()
+
+    async def figures() -> web.Response:
         lab = list(_of_the_lab(engine, health, await health.ailments()))
         reserved: Counter[str] = Counter()
         for reservation in engine.state.reservations:

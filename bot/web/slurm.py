@@ -8,12 +8,13 @@ from pydantic import TypeAdapter
 from bot.engine.engine import Engine
 from bot.engine.slurm import SlurmReports
 from bot.faults import refusal
+from bot.web.agents import Limits, node_route
 from bot.web.reports import not_for_slurm
-from bot.web.server import node_route
 from gpudibs_agent.slurm.questions import QUESTIONS_PATH, Poll
 from gpudibs_agent.slurm.report import SLURM_REPORT_PATH, SlurmReport
 
 MAX_GPUS = 100_000
+REPORTS, POLLS = Limits(per_minute=600), Limits(per_minute=12_000, at_once=64, one_by_one=False)
 
 
 def slurm_routes(engine: Engine) -> list[web.RouteDef]:
@@ -36,6 +37,6 @@ def slurm_routes(engine: Engine) -> list[web.RouteDef]:
         return web.json_response(asdict(await engine.estimates.poll(login, answers)))
 
     return [
-        node_route(engine, SLURM_REPORT_PATH, "report", TypeAdapter(SlurmReport), receive, objection),
-        node_route(engine, QUESTIONS_PATH, "poll", TypeAdapter(Poll), poll, objection),
+        node_route(engine, SLURM_REPORT_PATH, "report", TypeAdapter(SlurmReport), receive, REPORTS, objection),
+        node_route(engine, QUESTIONS_PATH, "poll", TypeAdapter(Poll), poll, POLLS, objection),
     ]

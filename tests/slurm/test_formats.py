@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
-from bot.web.server import MAX_BODY_BYTES
+from bot.faults import MAX_BODY_BYTES
 from gpudibs_agent.slurm.commands import Unreadable
 from gpudibs_agent.slurm.notation import hosts
 from gpudibs_agent.slurm.reader import Reader

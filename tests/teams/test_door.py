@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from bot.faults import MAX_BODY_BYTES
 from bot.teams.roster import PAUSE_BETWEEN_READS, TRUSTED_FOR
-from bot.web.server import MAX_BODY_BYTES
 from tests.support.server import Server
 
 OTHER = "99999999-9999-9999-9999-999999999999"

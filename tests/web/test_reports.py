@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from bot.web.server import MAX_BODY_BYTES
+from bot.web.reports import LIMITS
 
 
 def report_with(server, **first_gpu):
@@ -52,7 +52,7 @@ async def test_a_malformed_report_names_its_fault_and_changes_nothing(server, fi
 
 @pytest.mark.parametrize(
     ("body", "status"),
-    [("", 400), ("[" * 9999, 400), (" " * (MAX_BODY_BYTES + 1), 413)],
+    [("", 400), ("[" * 9999, 400), (" " * (LIMITS.most_bytes + 1), 413)],
     ids=["empty", "deep", "large"],
 )
 async def test_a_body_that_is_no_report_is_refused(server, body, status):
@@ -62,7 +62,7 @@ async def test_a_body_that_is_no_report_is_refused(server, body, status):
 async def test_a_chunked_body_is_cut_off_at_the_limit(server):
     async def chunks():
         for _ in range(3):
-            yield b" " * (MAX_BODY_BYTES // 2)
+            yield b" " * (LIMITS.most_bytes // 2)
 
     assert (await server.report("olvi-1", chunks()))[0] == 413
 
@@ -98,4 +98,4 @@ async def test_health_needs_no_credential(server):
 async def test_a_body_in_a_false_encoding_is_refused(server):
     headers = {"Authorization": f"Bearer {server.tokens['olvi-1']}", "Content-Encoding": "gzip"}
     async with server.http.post(f"{server.url}/api/report", data=b"not gzip", headers=headers) as response:
-        assert response.status == 400
+        assert response.status == 415

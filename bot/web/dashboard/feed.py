@@ -1,5 +1,6 @@
 """One person's reservations, as an iCalendar feed."""
 
+import asyncio
 import hashlib
 from datetime import UTC, datetime, timedelta
 
@@ -17,6 +18,11 @@ REACHES_BACK = 30 * DAY
 
 
 async def show(turn: Turn, past: Past, owner: Person) -> web.Response:
+    reservations = await past.reservations(turn.now - REACHES_BACK, FOREVER, owner.id)
+    return download(await asyncio.to_thread(_calendar, turn, reservations), "text/calendar", "gpu-reservations.ics")
+
+
+def _calendar(turn: Turn, reservations: list[Reservation]) -> bytes:
     from icalendar import Calendar, Event, Timezone, TimezoneStandard  # here, since most servers never need it
 
     calendar = Calendar(prodid="-//gpudibs//reservations//EN", version="2.0", method="PUBLISH")
@@ -30,12 +36,12 @@ async def show(turn: Turn, past: Past, owner: Person) -> web.Response:
     rule.add("tzoffsetto", timedelta())
     zone.add_component(rule)
     calendar.add_component(zone)
-    for reservation in await past.reservations(turn.now - REACHES_BACK, FOREVER, owner.id):
+    for reservation in reservations:
         event = Event()
         for name, value in _properties(turn, reservation).items():
             event.add(name, value)
         calendar.add_component(event)
-    return download(calendar.to_ical(), "text/calendar", "gpu-reservations.ics")
+    return bytes(calendar.to_ical())
 
 
 def _properties(turn: Turn, reservation: Reservation) -> dict[str, object]:

@@ -25,7 +25,22 @@ _PRIVATE = {
 
 async def page(name: str, status: int = 200, **values: object) -> web.Response:
     """Drawn off the event loop, so `values` must not change meanwhile."""
-    html = await asyncio.to_thread(lambda: _templates().get_template(f"{name}.html").render(values, here=name))
+    return _html(await asyncio.to_thread(_drawn, name, **values), status)
+
+
+def no_entry(command: str) -> web.Response:
+    """Anyone can ask for this, so it is drawn only once."""
+    return _html(_drawn_once("no_entry", command=command), 403)
+
+
+def _drawn(name: str, /, **values: object) -> str:
+    return _templates().get_template(f"{name}.html").render(values, here=name)
+
+
+_drawn_once = cache(_drawn)
+
+
+def _html(html: str, status: int) -> web.Response:
     headers = _PRIVATE | {"Content-Security-Policy": _content_policy()}
     return web.Response(text=html, status=status, content_type="text/html", headers=headers)
 
