@@ -62,6 +62,11 @@ def _quiet_hours(value: object) -> QuietHours:
     return QuietHours(time(int(found[1]), int(found[2])), time(int(found[3]), int(found[4])))
 
 
+def _zone(value: object) -> str:
+    name = str(value).strip()
+    return "UTC" if name.upper() == "UTC" else name
+
+
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _AnyCase = Annotated[_Name, StringConstraints(to_lower=True)]
 _BY_TYPE: dict[object, object] = {
@@ -70,6 +75,7 @@ _BY_TYPE: dict[object, object] = {
     str: _Name,
     frozenset[str]: frozenset[_AnyCase],
     timedelta: Annotated[timedelta, BeforeValidator(_length)],
+    ZoneInfo: Annotated[ZoneInfo, BeforeValidator(_zone)],
     QuietHours: Annotated[QuietHours, BeforeValidator(_quiet_hours)],
 }
 _BY_NAME: dict[str, object] = {

@@ -123,12 +123,21 @@ class _Overrides(BaseModel):
     nodes: dict[Annotated[_Name, AfterValidator(str.lower)], dict[str, Any]] = {}
 
 
+def _plain(value: Any) -> Any:
+    """As an agent's texts are, once they have been reported."""
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_plain(part) for part in value]
+    return one_line(value) if isinstance(value, str) else value
+
+
 def _with_settings(values: object) -> Story:
     """Here each entry of `nodes` describes the hardware as well as the node's rules."""
     if not isinstance(values, dict):
         raise ValueError("settings: must be a JSON object")
     try:
-        nodes = _Overrides.model_validate(values).nodes
+        nodes = _plain(_Overrides.model_validate(values).nodes)
         hardware = TypeAdapter(dict[str, dict[str, Hardware]]).validate_python({"nodes": nodes})["nodes"]
     except ValidationError as error:
         raise BadSettings(explain(error)) from None

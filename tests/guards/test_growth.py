@@ -90,3 +90,10 @@ def test_a_replay_file_past_a_limit_gets_a_short_refusal(tmp_path, text, cause):
         story.read_story(str(file))
     said = str(refusal.value)
     assert (cause in said, len(said) < 2000, said.isprintable()) == (True, True, True), said[:300]
+
+
+def test_pasted_settings_in_a_replay_file_read_as_clean_ones(tmp_path):
+    nodes = {"Puma-1": {"model": "Tesla\u00a0V100S\x00"}}
+    (file := tmp_path / "story.jsonl").write_text(json.dumps({"settings": {"timezone": " utc", "nodes": nodes}}))
+    read = story.read_story(str(file))
+    assert (read.policy.timezone.key, read.nodes["puma-1"].model) == ("UTC", "Tesla V100S")
