@@ -151,6 +151,7 @@ async def test_from_teams_and_agents_to_cards_pages_files_terminals_and_logs(gua
 
     settings = read_settings(guarded.settings_file)
     check_csv(audit := await carry_out(ExportAudit(since=None), settings))
-    assert set(re.findall(r"\| Evidence: (\w+)", audit)) == {"GPUs"}
+    texts = " ".join(row["text"] for row in csv.DictReader(io.StringIO(audit)))
+    assert set(re.findall(r"\| Evidence: (\w+)", texts)) == {"GPUs"}
     assert all(is_plain(str(standing)) for standing in await carry_out(ListNodes(), settings))
     assert all(is_plain(record.getMessage()) for record in caplog.records)

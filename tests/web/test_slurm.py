@@ -102,12 +102,14 @@ async def test_doctor_says_what_a_cluster_lacks(server):
     slurm.add(["olvi-1"], {"a100": 8}, "gpu")
     await post(server, "slurm", asdict(slurm.report()))
     await post(server, "slurm", asdict(slurm.report(problem="squeue: \x1b[2Jtimed out")), "login2")
-    _, out, _ = await gpudibs(server.settings_file, "doctor")
+    file = server.settings_file
+    file.write_text(file.read_text().replace("https://bot.example", server.url))  # doctor calls it
+    _, out, _ = await gpudibs(file, "doctor")
     out = " ".join(out.split())
     assert "ok slurm login1 reports 12 GPUs on 3 nodes" in out
     assert "the lab's own or another cluster's: olvi-1" in out
     assert "login1 is not taking questions" in out
-    assert "FAIL slurm login2 cannot read Slurm: squeue: [2Jtimed out" in out
+    assert "FAIL slurm login2 cannot read Slurm: squeue: \ufffd[2Jtimed out" in out
 
 
 async def test_a_lab_without_slurm_says_what_its_settings_lack(tmp_path_factory, teams):
