@@ -9,7 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
-from storage.database import StorageError, known_revisions, take_lock
+from storage.database import StorageError, take_lock
+from storage.schema import REVISIONS
 
 # SQLite plays these into whatever file has the name before the dash, even one that they were not written for.
 _LOGS = ("-wal", "-shm", "-journal")
@@ -131,7 +132,7 @@ def _check(connection: sqlite3.Connection, name: Path) -> None:
         raise Damaged(f"{name} is damaged: {verdict.splitlines()[-1]}")
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'reservations'").fetchone():
         raise Damaged(f"{name} is not a gpudibs database")
-    if not {row[0] for row in connection.execute("SELECT version_num FROM alembic_version")} <= known_revisions():
+    if not {row[0] for row in connection.execute("SELECT version_num FROM alembic_version")} <= set(REVISIONS):
         raise StorageError(f"{name} was written by a newer gpudibs")
 
 

@@ -8,10 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic_core import PydanticSerializationError, to_json
 from sqlalchemy import (
@@ -30,6 +26,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError, StatementError
 from sqlmodel import SQLModel, col
 
+from storage import schema
 from storage.files import Files, write_again
 from storage.location import Location
 from storage.tables import EpisodeRow, MaintenanceRow, MessageRow, ReservationRow, WatchRow
@@ -53,6 +50,10 @@ class StorageError(Exception):
 
 
 class InUse(StorageError):
+    pass
+
+
+class Outdated(StorageError):
     pass
 
 
@@ -171,7 +172,7 @@ class AnyDatabase:
 class Database(AnyDatabase):
     """Opens the file, creating or upgrading it, and holds an exclusive lock until closed."""
 
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
+    def __init__(self, path: Path, *, durable: bool = True, upgrades: bool = True) -> None:
         self.durable = durable
         try:
             path.touch(mode=0o600)
@@ -195,13 +196,14 @@ class Database(AnyDatabase):
         event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
         try:
             with self._engine.begin() as connection:
-                command.upgrade(migration_config(connection), "head")
+                bring_up_to_date(connection, path, upgrades=upgrades)
             self._connection = self._engine.connect()
-        except (DBAPIError, CommandError) as error:
+        except (DBAPIError, StorageError) as error:
             self._engine.dispose()
             self._lock.close()
-            cause = error.orig if isinstance(error, DBAPIError) else "it was written by a newer gpudibs"
-            raise StorageError(f"cannot open {path}: {cause}") from error
+            if isinstance(error, DBAPIError):
+                raise StorageError(f"cannot open {path}: {error.orig}") from error
+            raise
         self._files = Files.at(path)
 
     def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
@@ -240,12 +242,12 @@ class Database(AnyDatabase):
         self._lock.close()
 
 
-def open_database(location: Location, *, durable: bool = True) -> AnyDatabase:
+def open_database(location: Location, *, durable: bool = True, upgrades: bool = True) -> AnyDatabase:
     if isinstance(location, Path):
-        return Database(location, durable=durable)
+        return Database(location, durable=durable, upgrades=upgrades)
     from storage.postgres.database import PostgresDatabase
 
-    return PostgresDatabase(location, durable=durable)
+    return PostgresDatabase(location, durable=durable, upgrades=upgrades)
 
 
 def as_json(value: object) -> str:
@@ -261,14 +263,21 @@ def table_of(model: Model) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
-def known_revisions() -> set[str]:
-    return {script.revision for script in ScriptDirectory.from_config(migration_config(None)).walk_revisions()}
+def check_revision(revision: str, location: Location, *, may_be_older: bool) -> None:
+    if revision not in schema.REVISIONS:
+        raise StorageError(f"cannot open {location}: it was written by a newer gpudibs")
+    if revision != schema.NEWEST and not may_be_older:
+        raise Outdated(f"{location} is in an older format, which the server upgrades when it starts")
 
 
-def migration_config(connection: Connection | None) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "storage:migrations")
-    return config
+def bring_up_to_date(connection: Connection, location: Location, *, upgrades: bool) -> None:
+    """Within the caller's lock and transaction."""
+    revision = schema.stored_revision(connection)
+    if revision is None:
+        schema.create(connection)
+    elif revision != schema.NEWEST:
+        check_revision(revision, location, may_be_older=upgrades)
+        schema.migrate(connection)
 
 
 def upsert(statement: Any) -> Executable:

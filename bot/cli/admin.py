@@ -17,7 +17,7 @@ from bot.engine.health import Health
 from bot.engine.store import Store
 from bot.web.control import OTHER_VERSION, Declined, Perform, ask_server
 from storage import backups
-from storage.database import AnyDatabase, Database, is_in_use, open_database
+from storage.database import AnyDatabase, Database, Outdated, is_in_use, open_database
 from storage.location import Location
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ def _opened(location: Location, access: str, stack: ExitStack) -> AnyDatabase:
 
     if access == "read":
         return postgres.Onlooker(location)
-    with suppress(postgres.Outdated):
+    with suppress(Outdated):
         postgres.verify(location)
     return postgres.PostgresDatabase(location)
 

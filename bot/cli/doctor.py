@@ -12,7 +12,7 @@ from bot.engine.findings import Finding, doubtful, failed, fine, skipped
 from bot.web.control import Declined, Elsewhere
 from bot.web.health import HEALTH_PATH, INSTANCE_HEADER
 from storage import backups
-from storage.database import StorageError, is_in_use
+from storage.database import Outdated, StorageError, is_in_use
 from storage.location import Location, PostgresUrl
 
 TIMEOUT = aiohttp.ClientTimeout(total=10)
@@ -60,7 +60,7 @@ def _settings(file: Path | None) -> Finding:
 
 def _postgres(url: PostgresUrl) -> Finding:
     try:
-        from storage.postgres.database import Outdated, verify
+        from storage.postgres.database import verify
     except StorageError as error:
         return failed("database", str(error), "Install that, then run this again.")
     try:

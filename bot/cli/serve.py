@@ -35,6 +35,7 @@ from bot.web.health import health_route
 from bot.web.reports import no_slurm_route, report_route
 from bot.web.server import listen
 from storage.database import AnyDatabase, open_database
+from storage.upgrade import open_to_serve
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ async def run_server(settings: Settings) -> None:
     logging.getLogger("bot").setLevel(logging.INFO)
     stop, location = stop_signal(), settings.server.database
     if isinstance(location, Path):
-        async with _live(settings, open_database(location), Pacer()):
+        async with _live(settings, open_to_serve(location), Pacer()):
             await stop.wait()
     else:
         from bot.cli.standby import serve_in_turn

@@ -14,7 +14,7 @@ from bot.faults import refusal
 from bot.teams.pacing import Pacer
 from storage.database import AnyDatabase, Away, InUse
 from storage.location import PostgresUrl
-from storage.postgres.database import PostgresDatabase
+from storage.upgrade import open_to_serve
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ async def serve_in_turn(url: PostgresUrl, serve: Serve, host: str, port: int, st
     has_waited = False
     while not stop.is_set():
         try:
-            database = await asyncio.to_thread(PostgresDatabase, url)
+            database = await asyncio.to_thread(open_to_serve, url)
             if stop.is_set():
                 database.close()
                 return

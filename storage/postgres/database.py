@@ -5,9 +5,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from alembic import command
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from sqlalchemy import ColumnElement, Connection, Engine, Executable, NullPool
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DBAPIError
@@ -20,8 +17,8 @@ from storage.database import (
     Model,
     Row,
     StorageError,
-    known_revisions,
-    migration_config,
+    bring_up_to_date,
+    check_revision,
     table_of,
     upsert,
 )
@@ -32,11 +29,6 @@ from storage.postgres.lease import HOLDER, Lease
 CONTACT_TABLE = "contact"
 
 _ONE_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-_NEWER = "it was written by a newer gpudibs"
-
-
-class Outdated(StorageError):
-    pass
 
 
 class _Postgres(AnyDatabase):
@@ -53,12 +45,12 @@ class _Postgres(AnyDatabase):
 class PostgresDatabase(_Postgres):
     """Creates or upgrades the tables, and holds the lock until it is closed or lost."""
 
-    def __init__(self, url: PostgresUrl, *, durable: bool = True) -> None:
+    def __init__(self, url: PostgresUrl, *, durable: bool = True, upgrades: bool = True) -> None:
         self.durable = durable
         with ExitStack() as stack, naming(f"cannot open {url}"):
             self._lease, self._connection = stack.enter_context(writing(url))
             with self._connection.begin():
-                upgrade(self._connection, url)
+                upgrade(self._connection, url, upgrades=upgrades)
                 # Stricter settings, which wait for replicas, stay as they are.
                 if not durable or self._connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "off":
                     self._connection.exec_driver_sql(f"SET synchronous_commit = {'on' if durable else 'off'}")
@@ -133,11 +125,8 @@ def writing(url: PostgresUrl) -> Iterator[tuple[Lease, Connection]]:
             connection.close()
 
 
-def upgrade(connection: Connection, url: PostgresUrl) -> None:
-    try:
-        command.upgrade(migration_config(connection), "head")
-    except CommandError:
-        raise StorageError(f"cannot open {url}: {_NEWER}") from None
+def upgrade(connection: Connection, url: PostgresUrl, *, upgrades: bool = True) -> None:
+    bring_up_to_date(connection, url, upgrades=upgrades)
     if not connection.exec_driver_sql(f"SELECT to_regclass('{CONTACT_TABLE}')").scalar():
         connection.exec_driver_sql(f"CREATE TABLE {CONTACT_TABLE} (pid integer NOT NULL, contact text NOT NULL)")
         # Every SQLite table has this. It keeps the messages of one instant in the order in which they were written.
@@ -149,11 +138,8 @@ def verify(url: PostgresUrl) -> None:
     with naming(f"cannot read {url}"), connect(url) as driver:
         if driver.execute("SELECT to_regclass('alembic_version')").fetchone() == (None,):
             raise NoDatabase(f"there is no database of gpudibs at {url}")
-        revisions = {row[0] for row in driver.execute("SELECT version_num FROM alembic_version")}
-    if not revisions <= known_revisions():
-        raise StorageError(f"cannot open {url}: {_NEWER}")
-    if revisions != set(ScriptDirectory.from_config(migration_config(None)).get_heads()):
-        raise Outdated(f"{url} is in an older format, which the server upgrades when it starts")
+        for (revision,) in driver.execute("SELECT version_num FROM alembic_version"):
+            check_revision(revision, url, may_be_older=False)
 
 
 def is_locked(url: PostgresUrl) -> bool:

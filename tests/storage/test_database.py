@@ -2,12 +2,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import func, select
+from alembic.script import ScriptDirectory
+from sqlalchemy import func, inspect, select
 from sqlmodel import SQLModel
 
 from bot.core.clock import FOREVER
+from storage import schema
 from storage.database import Database, InUse, StorageError, is_in_use, open_database, table_of
 from storage.history import OpenSpellRow
 from storage.tables import AddressRow, EntryRow, MarkRow, MessageRow, VisitRow
@@ -32,12 +32,40 @@ def message(key, view=None):
     return row | {"id": key, "view": view, "created_at": moment("09:00")}
 
 
-def test_the_migrations_build_the_tables_that_the_code_expects(database):
-    options = {"include_name": lambda name, *_: name not in ("contact", "rowid")}
-    assert {"stints", "audit"} <= SQLModel.metadata.tables.keys()
-    assert (
-        database.read(lambda c: compare_metadata(MigrationContext.configure(c, opts=options), SQLModel.metadata)) == []
-    )
+def layout(connection):
+    inspector = inspect(connection)
+    return {
+        name: (
+            {
+                column["name"]: (repr(column["type"]), column["nullable"], "nextval" in (column["default"] or ""))
+                for column in inspector.get_columns(name)
+            },
+            inspector.get_pk_constraint(name)["constrained_columns"],
+            sorted((key["constrained_columns"], key["referred_table"]) for key in inspector.get_foreign_keys(name)),
+            inspector.get_indexes(name),
+            inspector.get_table_options(name),
+        )
+        for name in inspector.get_table_names()
+    }
+
+
+def test_the_migrations_build_the_same_tables_as_a_new_database_has(database):
+    built = []
+    with database._transaction() as connection:
+        for build in (schema.migrate, schema.create):
+            with connection.begin_nested() as attempt:
+                SQLModel.metadata.drop_all(connection)
+                connection.exec_driver_sql("DROP TABLE alembic_version")
+                build(connection)
+                built.append((layout(connection), schema.stored_revision(connection)))
+                attempt.rollback()
+    assert built[0] == built[1]
+    assert {"stints", "audit"} <= built[0][0].keys()
+
+
+def test_the_revisions_are_those_that_alembic_finds():
+    scripts = ScriptDirectory(Path(schema.__file__).with_name("migrations"))
+    assert [script.revision for script in scripts.walk_revisions()] == schema.REVISIONS[::-1]
 
 
 def test_the_file_is_private(tmp_path):
