@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, or_
+from sqlalchemy import Connection, union_all
 
 from storage.database import Row, table_of
 from storage.tables import EntryRow
@@ -24,9 +24,7 @@ def entries(
 ) -> list[Row]:
     """Newest first."""
     table = table_of(EntryRow)
-    query = table.select().order_by(table.c.number.desc()).limit(most)
-    if person:
-        query = query.where(or_(table.c.by == person, table.c.about == person))
+    query = table.select()
     if topic:
         query = query.where(table.c.topic == topic)
     if kinds:
@@ -43,4 +41,9 @@ def entries(
         query = query.where(table.c.at >= since)
     if until:
         query = query.where(table.c.at < until)
-    return [dict(row) for row in connection.execute(query).mappings()]
+    if person:  # in two halves, each of which an index gives in order, where with OR all would be read and sorted
+        by_others = query.where(table.c.about == person, table.c.by.is_distinct_from(person))
+        query = union_all(query.where(table.c.by == person), by_others).subquery().select()
+    number = query.selected_columns.number
+    order = number + 0 if since else number  # or SQLite would read the whole log in order, and not use the time's index
+    return [dict(row) for row in connection.execute(query.order_by(order.desc()).limit(most)).mappings()]
