@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Integer, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Select, cast, func, select
 from sqlmodel import JSON, Field, SQLModel
 
 from storage.database import Model, Row, table_of
@@ -62,6 +62,7 @@ class ShareRow(SQLModel, table=True):
 
 
 _stints, _spells, _days, _shares = table_of(StintRow), table_of(SpellRow), table_of(DayRow), table_of(ShareRow)
+_reservations = table_of(ReservationRow)
 
 
 def stints(
@@ -72,15 +73,12 @@ def stints(
     nodes: Collection[str] | None = None,
 ) -> Sequence[Any]:
     query = select(*_stints.c["node", "gpu", "holder", "start", "end"])
-    if nodes is not None:
-        query = query.where(_stints.c.node.in_(nodes))
-    if holders is not None:
-        query = query.where(_stints.c.holder.in_(holders))
+    query = query.where(*_among(_stints.c.node, nodes), *_among(_stints.c.holder, holders))
     return connection.execute(query.where(_stints.c.end > since, _stints.c.start < until)).all()
 
 
-def spells(connection: Connection, since: int, until: int) -> Sequence[Any]:
-    query = select(*_spells.c["node", "gpus", "start", "end"])
+def spells(connection: Connection, since: int, until: int, nodes: Collection[str] | None = None) -> Sequence[Any]:
+    query = select(*_spells.c["node", "gpus", "start", "end"]).where(*_among(_spells.c.node, nodes))
     return connection.execute(query.where(_spells.c.end > since, _spells.c.start < until)).all()
 
 
@@ -100,17 +98,25 @@ def days(connection: Connection, since: int, until: int, *columns: str) -> Seque
     return connection.execute(query.order_by(_days.c.start)).all()
 
 
-def shares(connection: Connection, since: int, until: int, holders: Collection[str] | None) -> Sequence[Any]:
-    query = _shares.select().where(_shares.c.start >= since, _shares.c.start < until)
-    if holders is not None:
-        query = query.where(_shares.c.holder.in_(holders))
-    return connection.execute(query).all()
+def shares(connection: Connection, starts: Collection[int], holders: Collection[str] | None) -> Sequence[Any]:
+    return connection.execute(_of_shares(_shares.select(), starts, holders)).all()
 
 
-def shares_named(connection: Connection, prefix: str, since: int) -> Sequence[Any]:
+def shares_by(
+    connection: Connection, column: str, starts: Collection[int], holders: Collection[str] | None
+) -> Sequence[Any]:
+    """Each start or each holder, with the sums of its amounts."""
+    sums = (cast(func.sum(amount), BigInteger) for amount in _shares.c["reserved", "used", "used_reserved"])
+    query = select(_shares.c[column], *sums).group_by(_shares.c[column])
+    return connection.execute(_of_shares(query, starts, holders)).all()
+
+
+def shares_named(
+    connection: Connection, prefix: str, starts: Collection[int], holders: Collection[str] | None
+) -> Sequence[Any]:
     """The start and the holder of each, for holders whose names begin so."""
-    query = select(*_shares.c["start", "holder"]).where(_shares.c.start >= since, _shares.c.holder.startswith(prefix))
-    return connection.execute(query).all()
+    query = select(*_shares.c["start", "holder"]).where(_shares.c.holder.startswith(prefix))
+    return connection.execute(_of_shares(query, starts, holders)).all()
 
 
 def ended_before(connection: Connection, model: Model, moment: int, most: int) -> list[Any]:
@@ -122,16 +128,41 @@ def ended_before(connection: Connection, model: Model, moment: int, most: int) -
 def reservations(
     connection: Connection, since: datetime, until: datetime, owner: str | None, nodes: Collection[str] | None = None
 ) -> list[Row]:
-    table = table_of(ReservationRow)
-    query = table.select().where(table.c.slot_end > since, table.c.slot_start < until, table.c.status != "cancelled")
-    if nodes is not None:
-        query = query.where(table.c.slot_node.in_(nodes))
-    if owner:
-        query = query.where(table.c.owner == owner)
-    return [dict(row) for row in connection.execute(query.order_by(table.c.slot_start, table.c.number)).mappings()]
+    query = _reservations.select().where(*_booked(since, until, owner), *_among(_reservations.c.slot_node, nodes))
+    return [
+        dict(row) for row in connection.execute(query.order_by(*_reservations.c["slot_start", "number"])).mappings()
+    ]
+
+
+def slots(connection: Connection, since: datetime, until: datetime, owner: str | None) -> Sequence[Any]:
+    """As much of each reservation as adding up needs, which is far quicker to read."""
+    columns = _reservations.c["number", "owner", "earlier_sizes", "slot_node", "slot_gpus", "slot_start", "slot_end"]
+    return connection.execute(select(*columns).where(*_booked(since, until, owner))).all()
+
+
+def reservation(connection: Connection, number: int) -> Row:
+    return dict(connection.execute(_reservations.select().where(_reservations.c.number == number)).mappings().one())
 
 
 def maintenance(connection: Connection, since: datetime, until: datetime) -> list[Row]:
     table = table_of(MaintenanceRow)
     query = table.select().where(table.c.end > since, table.c.start < until, table.c.start < table.c.end)
     return [dict(row) for row in connection.execute(query.order_by(table.c.start, table.c.number)).mappings()]
+
+
+def _among(column: ColumnElement[Any], values: Collection[str] | None) -> list[ColumnElement[bool]]:
+    return [] if values is None else [column.in_(values)]
+
+
+def _of_shares(query: Select[Any], starts: Collection[int], holders: Collection[str] | None) -> Select[Any]:
+    return query.where(_shares.c.start.in_(starts), *_among(_shares.c.holder, holders))
+
+
+def _booked(since: datetime, until: datetime, owner: str | None) -> list[ColumnElement[bool]]:
+    of = _reservations.c
+    return [
+        of.slot_end > since,
+        of.slot_start < until,
+        of.status != "cancelled",
+        *([of.owner == owner] if owner else []),
+    ]

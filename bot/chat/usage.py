@@ -8,8 +8,8 @@ from bot.chat.periods import Period, read_period, today
 from bot.chat.text import Misread
 from bot.chat.views import Button
 from bot.chat.wording import usage as wording
-from bot.core.digest import Total, by_holder, sum_up, total
-from bot.core.history import Past
+from bot.core.digest import sum_up
+from bot.core.history import Past, Total, total
 from bot.core.people import require_admin
 
 _EVERYONE = re.compile(r"\b(?:everyone|everybody)(?:['’]s)?\b|\ball\b(?![ -]time| year| month| week)")
@@ -29,12 +29,13 @@ def usage(call: Call) -> Inquiry:
     period = read_period(text, today(call.turn), "/usage everyone" if for_everyone else "/usage")
 
     async def answer(past: Past) -> Answer:
-        days, began = await past.days(*period, None if for_everyone else person), await past.began()
-        summed = total(days)
+        began = await past.began()
         data: dict[str, object] = {"first": period.first.isoformat(), "last": period.last.isoformat()}
         if for_everyone:
-            view = wording.all_usage(voice, period, summed, by_holder(days), began)
+            summed, _, by_holder = await past.sums(*period)
+            view = wording.all_usage(voice, period, summed, by_holder, began)
         else:
+            summed = total(days := await past.days(*period, person))
             wider = [Button("Everyone's", f"/usage everyone {text}".strip())] * is_admin
             view = wording.own_usage(voice, person, period, summed, began, *wider)
             data["days"] = [{"day": day.day.isoformat()} | _for_programs(total([day])) for day in days]

@@ -1,6 +1,6 @@
 """What is kept of the past, and the questions that can be asked of it. Amounts are GPU-hours."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple, Protocol
@@ -41,6 +41,29 @@ class DayOfUse(NamedTuple):
     used_reserved: float  # the part of `used` that the holder's reservations covered
 
 
+class Total(NamedTuple):
+    reserved: float = 0.0
+    used: float = 0.0
+    used_reserved: float = 0.0
+
+    @property
+    def larger(self) -> float:
+        return max(self.reserved, self.used)
+
+
+class Sums(NamedTuple):
+    whole: Total
+    by_day: dict[date, Total]
+    by_holder: dict[str | None, Total]  # the heaviest user first
+
+
+def total(uses: Iterable[DayOfUse | Total]) -> Total:
+    reserved = used = used_reserved = 0.0
+    for use in uses:
+        reserved, used, used_reserved = reserved + use.reserved, used + use.used, used_reserved + use.used_reserved
+    return Total(reserved, used, used_reserved)
+
+
 class Past(Protocol):
     """Each answer reaches up to now, so it includes what is still running."""
 
@@ -62,6 +85,9 @@ class Past(Protocol):
 
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:
         """Everyone's, unless a holder is given."""
+
+    async def sums(self, first: date, last: date, holder: str | None = None) -> Sums:
+        """Of `days`, which a large lab has too many of to read one by one."""
 
     async def began(self) -> datetime | None:
         """When the record begins, to the day."""

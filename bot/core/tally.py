@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from bot.core.clock import DAY
-from bot.core.reservation import Reservation
 
 NOBODY = ""  # the holder of use whose owner is unknown
 HOUR_S = 3600
 
+K = TypeVar("K", int, tuple[int, str], tuple[str, int, str])
 Interval = tuple[int, int]
 
 
@@ -26,6 +26,16 @@ class Held(NamedTuple):
 class Spell(NamedTuple):
     node: str
     gpus: int
+    start: int
+    end: int
+
+
+class Booked(NamedTuple):
+    """A reservation, for as long as it kept one size."""
+
+    node: str
+    gpus: int
+    owner: str
     start: int
     end: int
 
@@ -52,19 +62,25 @@ def day_around(moment: int, zone: ZoneInfo) -> Interval:
     return seconds(midnight(day, zone)), seconds(midnight(day + DAY, zone))
 
 
-def joined(intervals: list[Interval]) -> list[Interval]:
-    """In order, with those that overlap or touch as one."""
-    result: list[Interval] = []
-    for start, end in sorted(intervals):
-        if result and start <= result[-1][1]:
-            result[-1] = result[-1][0], max(end, result[-1][1])
-        else:
-            result.append((start, end))
+def joined(spans: Iterable[tuple[K, int, int]], since: int, until: int) -> list[tuple[K, int, int]]:
+    """Cut to that time, with those of one key that overlap or touch as one."""
+    result: list[tuple[K, int, int]] = []
+    last, began, reached = None, 0, 0
+    for key, start, end in sorted(spans):
+        # Not max() and min(), which would double the time that a large lab's day takes.
+        start, end = since if start < since else start, until if end > until else end
+        if start >= end:
+            continue
+        if key != last or start > reached:
+            result.append((key, start, end))
+            last, began, reached = key, start, end
+        elif end > reached:
+            result[-1], reached = (key, began, end), end
     return result
 
 
 class Tally:
-    """From `start` to `end`, which lie in one day. A stint or a spell that is given twice counts once."""
+    """From `start` to `end`, which lie in one day, a node at a time. A stint or a spell given twice counts once."""
 
     def __init__(self, day: date, start: int, end: int) -> None:
         self.day, self.start, self.end = day, start, end
@@ -72,44 +88,35 @@ class Tally:
         self.known = self.held.copy()
         self.shares: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])  # reserved, used, and both at once
 
-    def add_node(self, stints: Iterable[Held], spells: Iterable[Spell], reservations: Iterable[Reservation]) -> None:
-        by_gpu, by_place, by_size = defaultdict(list), defaultdict(list), defaultdict(list)
-        for _, gpu, holder, start, end in stints:
-            by_gpu[gpu].append((start, end))
-            by_place[holder, gpu].append((start, end))
-        for _, gpus, start, end in spells:
-            by_size[gpus].append((start, end))
-        for intervals in by_gpu.values():
-            self._spread(self.held, intervals, 1)
-        for gpus, intervals in by_size.items():
-            self._spread(self.known, intervals, gpus)
+    def add_hours(self, stints: Iterable[Held], spells: Iterable[Spell]) -> None:
+        for _, start, end in self._joined([(gpu, start, end) for _, gpu, _, start, end in stints]):
+            self._spread(self.held, start, end, 1)
+        for gpus, start, end in self._joined([(gpus, start, end) for _, gpus, start, end in spells]):
+            self._spread(self.known, start, end, gpus)
 
+    def add_shares(self, stints: Iterable[Held], spells: Iterable[Spell], booked: Iterable[Booked]) -> None:
         steps: dict[str, list[tuple[int, int, int]]] = defaultdict(list)  # when, and the change in reserved and used
-        known = [interval for intervals in by_size.values() for interval in intervals]
-        for reservation in reservations:
-            for slot in reservation.sizes:
-                gpus, since, until = slot.gpus, seconds(slot.start), seconds(slot.end)
-                for start, end in self._within([(max(since, start), min(until, end)) for start, end in known]):
-                    steps[reservation.owner] += (start, gpus, 0), (end, -gpus, 0)
-        for (holder, _), intervals in by_place.items():
-            for start, end in self._within(intervals):
+        known = self._joined([(0, start, end) for _, _, start, end in spells])
+        for _, gpus, owner, since, until in booked:
+            for _, start, end in joined(known, since, until):
+                steps[owner] += (start, gpus, 0), (end, -gpus, 0)
+        for (_, holder), start, end in self._joined([((gpu, who), start, end) for _, gpu, who, start, end in stints]):
+            self.shares[holder][1] += end - start
+            if holder in steps:
                 steps[holder] += (start, 0, 1), (end, 0, -1)
         for holder, changes in steps.items():
             share, last, reserved, used = self.shares[holder], 0, 0, 0
             for moment, more_reserved, more_used in sorted(changes):
                 share[0] += reserved * (moment - last)
-                share[1] += used * (moment - last)
                 share[2] += min(reserved, used) * (moment - last)
                 last, reserved, used = moment, reserved + more_reserved, used + more_used
 
-    def _within(self, intervals: list[Interval]) -> list[Interval]:
-        clipped = ((max(start, self.start), min(end, self.end)) for start, end in intervals)
-        return joined([(start, end) for start, end in clipped if start < end])
+    def _joined(self, spans: Iterable[tuple[K, int, int]]) -> list[tuple[K, int, int]]:
+        return joined(spans, self.start, self.end)
 
-    def _spread(self, hours: list[int], intervals: list[Interval], gpus: int) -> None:
-        for start, end in self._within(intervals):
-            while start < end:
-                hour, into = divmod(start - self.start, HOUR_S)
-                length = min(end - start, HOUR_S - into)
-                hours[hour] += gpus * length
-                start += length
+    def _spread(self, hours: list[int], start: int, end: int, gpus: int) -> None:
+        (first, before), (last, within) = divmod(start - self.start, HOUR_S), divmod(end - 1 - self.start, HOUR_S)
+        hours[first] -= gpus * before
+        for hour in range(first, last):
+            hours[hour] += gpus * HOUR_S
+        hours[last] += gpus * (within + 1)

@@ -7,8 +7,8 @@ from functools import partial
 
 from bot.core.audit import Entry, Search
 from bot.core.downtime import Maintenance
-from bot.core.history import DayOfUse, HourOfUse, Stint
-from bot.core.model import Node
+from bot.core.history import DayOfUse, HourOfUse, Stint, Sums
+from bot.core.model import UNLINKED, Node
 from bot.core.recording import OpenSpell, spell_of
 from bot.core.reservation import Reservation
 from bot.core.slurm.records import Allocation
@@ -51,6 +51,9 @@ class History:
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:
         return await self._writer.store.read(partial(self._ledger().days, first=first, last=last, holder=holder))
 
+    async def sums(self, first: date, last: date, holder: str | None = None) -> Sums:
+        return await self._writer.store.read(partial(self._ledger().sums, first=first, last=last, holder=holder))
+
     async def began(self) -> datetime | None:
         start = await self._writer.store.read(self._ledger().first_start)
         return instant(start) if start else None
@@ -64,7 +67,7 @@ class History:
     def _ledger(self) -> Ledger:
         writer = self._writer
         state, unsaved = writer.state, writer.recorder.unsaved
-        links = {link.account: link.person for link in state.links}
+        owners = {UNLINKED + link.account: link.person for link in state.links}
         running: list[tuple[OpenSpell, Node | Allocation]] = [(spell_of(each), each) for each in state.allocations]
         running += ((spell, state.nodes[spell.node]) for spell in unsaved.open_spells)
-        return Ledger(seconds(writer.clock()), writer.policy.timezone, links, running, unsaved.stints, unsaved.spells)
+        return Ledger(seconds(writer.clock()), writer.policy.timezone, owners, running, unsaved.stints, unsaved.spells)

@@ -1,26 +1,28 @@
 """Reads history on the reader's thread: rolled-up days as they are stored, and the rest from stints."""
 
 import time
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
-from math import inf
-from typing import Any
+from datetime import date, datetime
+from itertools import chain
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
 from bot.core.clock import DAY, HOUR
-from bot.core.history import STINTS_LAST, DayOfUse, HourOfUse, Stint
+from bot.core.history import STINTS_LAST, DayOfUse, HourOfUse, Stint, Sums, Total
 from bot.core.model import UNLINKED, Node
 from bot.core.recording import OpenSpell
-from bot.core.reservation import Reservation
+from bot.core.reservation import Reservation, Slot
 from bot.core.slurm.records import Allocation
-from bot.core.tally import HOUR_S, Held, Spell, Tally, day_around, day_at, instant, joined, midnight, seconds
+from bot.core.tally import HOUR_S, Booked, Held, Spell, Tally, day_around, day_at, instant, joined, midnight, seconds
 from bot.engine.store import from_row
 from storage import history as stored
+
+K = TypeVar("K", bound=Hashable)
+Day = tuple[date, int, int]  # with its start and end
 
 _LONGEST_DAY_S = 26 * HOUR_S
 
@@ -31,7 +33,7 @@ class Ledger:
 
     now: int
     zone: ZoneInfo
-    links: dict[str, str] = field(default_factory=dict)  # people by account
+    owners: dict[str, str] = field(default_factory=dict)  # people, by their accounts' names as unlinked holders
     running: list[tuple[OpenSpell, Node | Allocation]] = field(default_factory=list)
     unsaved_stints: list[Held] = field(default_factory=list)
     unsaved_spells: list[Spell] = field(default_factory=list)
@@ -48,86 +50,95 @@ class Ledger:
         self, connection: Connection, since: datetime, until: datetime, nodes: Collection[str] | None = None
     ) -> list[Stint]:
         first, last = max(seconds(since), self.stints_kept_from), min(seconds(until), self.now)
-        by_place = defaultdict(list)
-        for node, gpu, holder, start, end in self._stints(connection, first, last, None, nodes):
-            if max(start, first) < min(end, last) and (nodes is None or node in nodes):
-                by_place[node, gpu, holder].append((max(start, first), min(end, last)))
-        found = sorted((*interval, *place) for place, intervals in by_place.items() for interval in joined(intervals))
+        every = self._stints(connection, first, last, None, nodes)
+        spans = (((node, gpu, self._owner(who)), start, end) for node, gpu, who, start, end in every)
+        found = sorted((start, end, *place) for place, start, end in joined(spans, first, last))
         return [Stint(node, gpu, who or None, instant(start), instant(end)) for start, end, node, gpu, who in found]
 
     def hours(self, connection: Connection, since: datetime, until: datetime) -> list[HourOfUse]:
-        since, until = since.astimezone(UTC), until.astimezone(UTC)
         first, last = seconds(since), seconds(until)
         days = [*stored.days(connection, first - _LONGEST_DAY_S, last, "start", "held", "known")]
-        days += ((t.start, t.held, t.known) for t in self._not_rolled(connection, first, last, None))
-        found = []
+        for day in self._not_rolled(connection, first, last):
+            tally = self.tally(connection, day, shares=False)
+            days.append((tally.start, tally.held, tally.known))
+        found, after, before = [], first - HOUR_S, until.timestamp()
         for start, all_held, all_known in days:
             begins = instant(start)
             for held, known in zip(all_held, all_known, strict=True):
-                if known:
-                    found.append((begins, held / HOUR_S, known / HOUR_S))
-                begins += HOUR
-        wanted = slice(bisect_right(found, (since - HOUR, inf)), bisect_left(found, (until,)))
-        return list(map(HourOfUse._make, found[wanted]))
+                if known and after < start < before:
+                    found.append(HourOfUse(begins, held / HOUR_S, known / HOUR_S))
+                begins, start = begins + HOUR, start + HOUR_S
+        return found
 
     def days(self, connection: Connection, first: date, last: date, holder: str | None) -> list[DayOfUse]:
-        since, until = seconds(midnight(first, self.zone)), seconds(midnight(last + DAY, self.zone))
-        # Wider, since a day keeps the bounds that it had if the lab's zone is changed.
-        wider = since - _LONGEST_DAY_S, until + _LONGEST_DAY_S
-        dates: dict[int, date] = dict(stored.days(connection, *wider, "start", "day"))
-        again = [self.tally(connection, *day, holder) for day in self.outdated(connection) if day[0] in dates]
-        fresh = [*again, *self._not_rolled(connection, since, until, holder)]
-        redone = {tally.start for tally in again}
-        rows = [row for row in stored.shares(connection, *wider, self._names_of(holder)) if row[0] not in redone]
-        rows += ((tally.start, who, *share) for tally in fresh for who, share in tally.shares.items())
-        dates.update((tally.start, tally.day) for tally in fresh)
-        owners = {UNLINKED + account: person for account, person in self.links.items()}
-        totals: dict[date, dict[str, tuple[int, int, int]]] = defaultdict(dict)
-        for start, name, reserved, used, both in rows:
-            shares, who = totals[dates[start]], owners.get(name, name)
-            had = shares.get(who)
-            shares[who] = (had[0] + reserved, had[1] + used, had[2] + both) if had else (reserved, used, both)
-        return [
-            DayOfUse(day, who or None, reserved / HOUR_S, used / HOUR_S, both / HOUR_S)
-            for day in sorted(totals)
-            if first <= day <= last
-            for who, (reserved, used, both) in sorted(totals[day].items())
-            if holder is None or who == holder
-        ]
+        dates, fresh = self._sources(connection, first, last, holder)
+        rows = stored.shares(connection, dates, self._names_of(holder))
+        kept = (((dates[start], self._owner(who)), share) for start, who, *share in rows)
+        totals = _added_up(chain(kept, (((day, who), share) for day, who, share in fresh)))
+        return [DayOfUse(day, who or None, *amounts) for (day, who), amounts in sorted(totals.items())]
 
-    def outdated(self, connection: Connection) -> list[tuple[int, int, date]]:
+    def sums(self, connection: Connection, first: date, last: date, holder: str | None) -> Sums:
+        dates, fresh = self._sources(connection, first, last, holder)
+        daily, own = (stored.shares_by(connection, by, dates, self._names_of(holder)) for by in ("start", "holder"))
+        days = [(dates[start], share) for start, *share in daily] + [(day, share) for day, _, share in fresh]
+        holders = _added_up([(self._owner(who), share) for who, *share in own] + [each[1:] for each in fresh])
+        heaviest_first = sorted(holders, key=lambda who: (-holders[who].used, -holders[who].reserved, who))
+        whole = _added_up((None, share) for _, share in days).get(None, Total())
+        return Sums(whole, _added_up(days), {who or None: holders[who] for who in heaviest_first})
+
+    def outdated(self, connection: Connection, since: int, until: int, holder: str | None = None) -> list[Day]:
         """The rolled-up days that still have their stints, and on which an account ran that has since been linked."""
-        unlinked = stored.shares_named(connection, UNLINKED, self.stints_kept_from)
-        starts = {start for start, holder in unlinked if self._owner(holder) != holder}
-        days = stored.days(connection, min(starts), max(starts) + 1, "start", "end", "day") if starts else ()
-        return [(start, end, day) for start, end, day in days if start in starts]
+        days = stored.days(connection, max(since, self.stints_kept_from), until, "day", "start", "end")
+        unlinked = stored.shares_named(connection, UNLINKED, [day.start for day in days], self._names_of(holder))
+        starts = {start for start, name in unlinked if name in self.owners}
+        return [(day, start, end) for day, start, end in days if start in starts]
 
-    def tally(self, connection: Connection, start: int, end: int, day: date, holder: str | None = None) -> Tally:
+    def tally(
+        self, connection: Connection, day: Day, holder: str | None = None, *, hours: bool = True, shares: bool = True
+    ) -> Tally:
         """Given a holder, only their share is whole."""
-        by_node: dict[str, tuple[list[Any], list[Any], list[Reservation]]] = defaultdict(lambda: ([], [], []))
-        for stint in self._stints(connection, start, end, self._names_of(holder)):
-            by_node[stint[0]][0].append(stint)
-        for row in stored.reservations(connection, instant(start), instant(end), holder):
-            by_node[row["slot_node"]][2].append(from_row(Reservation, row))
-        for spell in (*stored.spells(connection, start, end), *self._open_spells()):
-            if holder is None or spell.node in by_node:
-                by_node[spell.node][1].append(spell)
-        tally = Tally(day, start, min(end, self.now))
-        for count, records in enumerate(by_node.values(), 1):
-            tally.add_node(*records)
-            if count % 4 == 0:
+        (on, start, end), owners = day, self.owners
+        stints: dict[str, list[Any]] = defaultdict(list)
+        for node, gpu, who, since, until in self._stints(connection, start, end, self._names_of(holder)):
+            stints[node].append((node, gpu, owners.get(who, who), since, until))
+        booked = _by_node(_booked(connection, start, end, holder) if shares else ())
+        nodes = None if holder is None else booked.keys()
+        spells = _by_node([*stored.spells(connection, start, end, nodes), *self._open_spells(nodes)])
+        tally = Tally(on, start, min(end, self.now))
+        for count, node in enumerate(stints.keys() | spells.keys(), 1):
+            if hours:
+                tally.add_hours(stints[node], spells[node])
+            if shares:
+                tally.add_shares(stints[node], spells[node], booked[node])
+            if count % 8 == 0:
                 time.sleep(0)  # hands the interpreter to the event loop, which would otherwise wait 5 ms each time
         return tally
 
-    def _not_rolled(self, connection: Connection, since: int, until: int, holder: str | None) -> Iterator[Tally]:
+    def rolled_until(self, connection: Connection) -> int:
+        return stored.rolled_until(connection) or day_around(self.first_start(connection) or self.now, self.zone)[0]
+
+    def _sources(
+        self, connection: Connection, first: date, last: date, holder: str | None
+    ) -> tuple[dict[int, date], list[tuple[date, str, list[int]]]]:
+        """The days whose stored shares hold good, by their starts, and the shares of the other days."""
+        since, until = seconds(midnight(first, self.zone)), seconds(midnight(last + DAY, self.zone))
+        # Wider, since a day keeps the bounds that it had if the lab's zone is changed.
+        wider = since - _LONGEST_DAY_S, until + _LONGEST_DAY_S
+        dates = {start: day for start, day in stored.days(connection, *wider, "start", "day") if first <= day <= last}
+        again = [day for day in self.outdated(connection, *wider, holder) if dates.pop(day[1], None)]
+        return dates, [
+            (day[0], who, share)
+            for day in (*again, *self._not_rolled(connection, since, until))
+            for who, share in self.tally(connection, day, holder, hours=False).shares.items()
+            if holder in (None, who)
+        ]
+
+    def _not_rolled(self, connection: Connection, since: int, until: int) -> Iterator[Day]:
         start = max(self.rolled_until(connection), day_around(since, self.zone)[0])
         while start < min(until, self.now):
             end = day_around(start, self.zone)[1]
-            yield self.tally(connection, start, end, day_at(start, self.zone), holder)
+            yield day_at(start, self.zone), start, end
             start = end
-
-    def rolled_until(self, connection: Connection) -> int:
-        return stored.rolled_until(connection) or day_around(self.first_start(connection) or self.now, self.zone)[0]
 
     def _stints(
         self,
@@ -137,20 +148,46 @@ class Ledger:
         holders: Collection[str] | None,
         nodes: Collection[str] | None = None,
     ) -> list[Any]:
-        found = [*stored.stints(connection, since, until, holders, nodes), *self.unsaved_stints]
+        found = [*stored.stints(connection, since, until, holders, nodes)]
+        found += (stint for stint in self.unsaved_stints if nodes is None or stint.node in nodes)
+        accounts = {name.removeprefix(UNLINKED) for name in holders or ()}
         for spell, node in self.running:
-            if holders is None or any(UNLINKED + account in holders for account in node.tags):
+            if (nodes is None or spell.node in nodes) and (holders is None or not accounts.isdisjoint(node.tags)):
                 found += spell.stints(node.holdings, self.now, UNLINKED.__add__)
-        return [(node, gpu, self._owner(holder), start, end) for node, gpu, holder, start, end in found]
+        return found
 
-    def _open_spells(self) -> list[Spell]:
-        return [*self.unsaved_spells, *(spell.until(self.now) for spell, _ in self.running)]
+    def _open_spells(self, nodes: Collection[str] | None = None) -> list[Spell]:
+        running = (spell.until(self.now) for spell, _ in self.running if nodes is None or spell.node in nodes)
+        return [*self.unsaved_spells, *running]
 
     def _owner(self, holder: str) -> str:
         """What an account did before it was linked is its owner's."""
-        return self.links.get(holder.removeprefix(UNLINKED), holder) if holder.startswith(UNLINKED) else holder
+        return self.owners.get(holder, holder)
 
     def _names_of(self, holder: str | None) -> set[str] | None:
         if holder is None:
             return None
-        return {holder, *(UNLINKED + account for account, person in self.links.items() if person == holder)}
+        return {name for name, owner in ({holder: holder} | self.owners).items() if owner == holder}
+
+
+def _booked(connection: Connection, since: int, until: int, holder: str | None) -> Iterator[Booked]:
+    for number, owner, was_resized, *slot in stored.slots(connection, instant(since), instant(until), holder):
+        sizes = from_row(Reservation, stored.reservation(connection, number)).sizes if was_resized else [Slot(*slot)]
+        for size in sizes:
+            yield Booked(slot[0], size.gpus, owner, seconds(size.start), seconds(size.end))
+
+
+def _by_node(records: Iterable[Any]) -> dict[str, list[Any]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[record[0]].append(record)
+    return grouped
+
+
+def _added_up(shares: Iterable[tuple[K, Sequence[int]]]) -> dict[K, Total]:
+    """From GPU-seconds to GPU-hours."""
+    sums: dict[K, Sequence[int]] = {}
+    for key, share in shares:
+        had = sums.get(key)
+        sums[key] = [a + b for a, b in zip(had, share, strict=True)] if had else share
+    return {key: Total(reserved / HOUR_S, used / HOUR_S, both / HOUR_S) for key, (reserved, used, both) in sums.items()}

@@ -22,9 +22,9 @@ def next_step(ledger: Ledger, stale_after: timedelta, connection: Connection) ->
     end = day_around(start, ledger.zone)[1]
     # A day is not settled at midnight: a node may yet turn out to have fallen silent before it.
     if end + (stale_after + HOUR).total_seconds() <= ledger.now:
-        return _saved(ledger.tally(connection, start, end, day_at(start, ledger.zone)))
-    for day in ledger.outdated(connection):
-        return _saved(ledger.tally(connection, *day))
+        return _saved(ledger.tally(connection, (day_at(start, ledger.zone), start, end)))
+    for day in ledger.outdated(connection, 0, start):
+        return _saved(ledger.tally(connection, day))
     for model in (stored.StintRow, stored.SpellRow):
         if keys := stored.ended_before(connection, model, ledger.stints_kept_from, _DELETED_AT_ONCE):
             return [(model, [], keys)]

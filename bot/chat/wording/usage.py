@@ -7,7 +7,8 @@ from bot.chat.periods import Period, today
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording.accounts import not_linked
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more
-from bot.core.digest import Digest, Total
+from bot.core.digest import Digest
+from bot.core.history import Total
 
 _MOST_NAMED = 3
 

@@ -2,64 +2,44 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from datetime import date
-from operator import attrgetter
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from aiohttp import web
 
 from bot.core.clock import DAY
-from bot.core.history import DayOfUse, HourOfUse
+from bot.core.history import HourOfUse, Sums, Total, total
 from bot.web.dashboard.responses import page
 from bot.web.dashboard.visit import Visit
 
-K = TypeVar("K")
-
 _MOST_PEOPLE = 50
-
-
-@dataclass(slots=True)
-class Total:
-    reserved: float = 0
-    used: float = 0
-    used_reserved: float = 0
-
-    @property
-    def larger(self) -> float:
-        return max(self.reserved, self.used)
-
-
-U = TypeVar("U", DayOfUse, Total)
 
 
 async def show(visit: Visit) -> web.Response:
     first, last = visit.period()
     past = visit.engine.history
     hours = await past.hours(*visit.span(first, last))
-    days = await past.days(first, last, visit.whose_usage)
+    sums = await past.sums(first, last, visit.whose_usage)
     # Days from before the record began are not days of no use.
     began = await past.began()
     since = max(first, began.astimezone(visit.zone).date()) if began else first
-    figures = await asyncio.to_thread(_figures, hours, days, since, last, visit.zone)
+    figures = await asyncio.to_thread(_figures, hours, sums, since, last, visit.zone)
     return await page("history", 200, visit=visit, first=first, last=last, recorded_from=since, **figures)
 
 
-def _figures(
-    hours: list[HourOfUse], days: list[DayOfUse], first: date, last: date, zone: ZoneInfo
-) -> dict[str, object]:
+def _figures(hours: list[HourOfUse], sums: Sums, first: date, last: date, zone: ZoneInfo) -> dict[str, object]:
     known = sum(hour.known for hour in hours)
-    people = sorted(_totals(days, attrgetter("holder")).items(), key=lambda item: -item[1].larger)
+    people = sorted(sums.by_holder.items(), key=lambda item: -item[1].larger)
     unit, starts = _buckets(first, last)
-    over_time = _totals(days, lambda use: starts.get(use.day, first))
+    columns: defaultdict[date, list[Total]] = defaultdict(list)
+    for day, use in sums.by_day.items():
+        columns[starts.get(day, first)].append(use)
     return {
         "busy": sum(hour.held for hour in hours) / known if known else None,
         "heat": _heat(hours, zone),
-        "total": _totals(over_time.values(), lambda _: None)[None],
+        "total": sums.whole,
         "unit": unit,
-        "over_time": [(start, over_time[start]) for start in dict.fromkeys(starts.values())],
+        "over_time": [(start, total(columns[start])) for start in dict.fromkeys(starts.values())],
         "people": people[:_MOST_PEOPLE],
         "more_people": len(people[_MOST_PEOPLE:]),
     }
@@ -85,13 +65,3 @@ def _buckets(first: date, last: date) -> tuple[str, dict[date, date]]:
     if len(days) <= 200:
         return "week", {day: max(first, day - day.weekday() * DAY) for day in days}
     return "month", {day: max(first, day.replace(day=1)) for day in days}
-
-
-def _totals(uses: Iterable[U], key: Callable[[U], K]) -> defaultdict[K, Total]:
-    totals: defaultdict[K, Total] = defaultdict(Total)
-    for use in uses:
-        total = totals[key(use)]
-        total.reserved += use.reserved
-        total.used += use.used
-        total.used_reserved += use.used_reserved
-    return totals
