@@ -63,6 +63,12 @@ class NoWatch(Refusal):
 
 
 @dataclass
+class CameLate(Refusal):
+    command: str
+    overtaken: bool  # by a later one of its sender's
+
+
+@dataclass
 class NoSuchReservation(Refusal):
     key: str
 

@@ -1,11 +1,12 @@
 """Commands that Teams passes on late, or out of order, may no longer be what their sender wants."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
-from bot.chat.call import Answer, Ask
+from bot.chat.call import Answer, Ask, Inquiry
 from bot.chat.commands import perform
-from bot.chat.wording.late import came_late
 from bot.core.clock import MINUTE
+from bot.core.refusals import CameLate
 from bot.core.state import Turn
 from bot.engine.engine import Act
 
@@ -26,17 +27,17 @@ class Arrivals:
         sent_at = sent_at.replace(tzinfo=sent_at.tzinfo or UTC)
         now = datetime.now(UTC)
         if now - sent_at > TOO_LATE:
-            return _too_late
+            return partial(_only_if_harmless, False)
         latest = self._latest.get(person, sent_at)
         if TOGETHER < latest - sent_at <= TOO_LATE:
-            return _overtaken
+            return partial(_only_if_harmless, True)
         self._latest[person] = sent_at
         return perform
 
 
-def _too_late(turn: Turn, ask: Ask) -> Answer:
-    return Answer("refused", came_late(ask.text.strip(), overtaken=False))
-
-
-def _overtaken(turn: Turn, ask: Ask) -> Answer:
-    return Answer("refused", came_late(ask.text.strip(), overtaken=True))
+def _only_if_harmless(overtaken: bool, turn: Turn, ask: Ask) -> Answer | Inquiry:
+    """A question is worth answering at any time."""
+    answer = perform(turn, ask)
+    if turn.state.changed:
+        raise CameLate(ask.text.strip(), overtaken)
+    return answer

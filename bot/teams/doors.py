@@ -94,6 +94,7 @@ class PlaygroundDoor:
     async def _check_activity(self, incoming: Incoming) -> None:
         if not is_loopback(incoming.service_url):
             raise Unauthenticated("the demo replies only to a serviceUrl on this machine")
+        incoming.timestamp = None  # so that a recorded activity does not count as late
         channel = incoming.channel if incoming.team else self.home.channel_id if self.home else "team-id"
         self.home = Home(incoming.service_url, incoming.recipient.id, min(incoming.tenants, default=""), channel)
 

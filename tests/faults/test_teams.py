@@ -147,6 +147,11 @@ async def test_a_command_that_comes_late_does_nothing_until_it_is_confirmed(serv
     assert len(server.reservations) == 1
 
 
+async def test_a_question_that_comes_late_is_just_answered(server, teams):
+    (answer,) = await server.send(sent(teams.dm(server.alice, "free olvi-1"), minutes=11))
+    assert "7 GPUs available" in answer.text
+
+
 async def test_an_earlier_command_does_not_undo_a_later_one(server, teams):
     await server.send(sent(teams.dm(server.alice, "reserve 4 gpus 6h"), minutes=3))
     await server.send(sent(teams.dm(server.alice, "resize 3"), minutes=1))

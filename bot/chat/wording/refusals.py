@@ -8,6 +8,7 @@ from bot.chat.text import Misread
 from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording import accounts, claims, hardware, maintenance, no_room, shell
 from bot.chat.wording.approvals import is_disputed
+from bot.chat.wording.late import came_late
 from bot.chat.wording.objections import keep_button
 from bot.chat.wording.summary import give_up_button, in_brief, is_over, object_button, purpose, status
 from bot.chat.wording.voice import MOST_BUTTONS, Voice, gpus
@@ -107,6 +108,8 @@ def _explained(voice: Voice, error: no.Refusal | Misread) -> View:
             return accounts.which_account(own)
         case no.CannotRun():
             return shell.cannot_run(voice, error)
+        case no.CameLate(command, overtaken):
+            return came_late(command, overtaken=overtaken)
         case no.NoWatch():
             return view("I'm not watching anything for you.")
         case no.NoSuchGpus(request, most):
