@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Select, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Index, Integer, Select, cast, func, select
 from sqlmodel import JSON, Field, SQLModel
 
 from storage.database import Model, Row, table_of
@@ -15,6 +15,7 @@ _SERIAL: Any = BigInteger().with_variant(Integer, "sqlite")  # where only an INT
 
 class StintRow(SQLModel, table=True):
     __tablename__ = "stints"
+    __table_args__ = (Index("ix_stints_holder", "holder", "end"), Index("ix_stints_node", "node", "end"))
     number: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
     node: str
     gpu: int

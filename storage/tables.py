@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import JSON, BigInteger, Field, SQLModel
+from sqlmodel import JSON, BigInteger, Field, Index, SQLModel
 
 
 class LabRow(SQLModel, table=True):
@@ -88,6 +88,10 @@ class VisitRow(SQLModel, table=True):
 
 class ReservationRow(SQLModel, table=True):
     __tablename__ = "reservations"
+    __table_args__ = (
+        Index("ix_reservations_owner", "owner", "slot_end"),
+        Index("ix_reservations_slot_node", "slot_node", "slot_end"),
+    )
     number: int = Field(primary_key=True)
     owner: str = Field(foreign_key="people.id")
     request: Any = Field(sa_type=JSON)

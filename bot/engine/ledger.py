@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from itertools import chain
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -72,10 +71,16 @@ class Ledger:
 
     def days(self, connection: Connection, first: date, last: date, holder: str | None) -> list[DayOfUse]:
         dates, fresh = self._sources(connection, first, last, holder)
-        rows = stored.shares(connection, dates, self._names_of(holder))
-        kept = (((dates[start], self._owner(who)), share) for start, who, *share in rows)
-        totals = _added_up(chain(kept, (((day, who), share) for day, who, share in fresh)))
-        return [DayOfUse(day, who or None, *amounts) for (day, who), amounts in sorted(totals.items())]
+        by_day = defaultdict(list)
+        for start, who, *share in stored.shares(connection, dates, self._names_of(holder)):
+            by_day[dates[start]].append((self._owner(who), share))
+        for day, who, share in fresh:
+            by_day[day].append((who, share))
+        return [
+            DayOfUse(day, who or None, *amounts)
+            for day in sorted(by_day)
+            for who, amounts in sorted(_added_up(by_day[day]).items())
+        ]
 
     def sums(self, connection: Connection, first: date, last: date, holder: str | None) -> Sums:
         dates, fresh = self._sources(connection, first, last, holder)
