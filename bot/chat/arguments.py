@@ -13,7 +13,7 @@ from bot.chat.notes import split_note
 from bot.chat.phrase import BEFORE_A_TIME, Phrase, is_number
 from bot.chat.request import USUAL_LENGTHS, count_in, length_in, read_count, read_request, refuse_a_doubtful_offset
 from bot.chat.text import Misread, quoted, within_note_limit
-from bot.chat.tokens import TIME_PARTS
+from bot.chat.tokens import TIME_PARTS, scan
 from bot.chat.words import NodeNames, squashed
 from bot.core.clock import floor_minute
 from bot.core.filters import ANY, Filter
@@ -52,19 +52,23 @@ class Arguments:
         if node := nodes.named(name):
             return node
         fixes = [f"/{self.verb} {guess}" for guess in nodes.like(name)]
-        raise Misread(f"There is no node called {quoted(name)}.", fixes or [f"/{self.verb}"])
+        raise Misread(f"There is no node called {quoted(name)}.", fixes or [f"/{self.verb}"], name=name)
 
     def node_and_filter(self) -> tuple[str | None, Filter]:
         text = normal(self.text)
-        if not text or len(text) > MOST_CHARS or self._nodes().named(text):
+        if not text or len(text) > MOST_CHARS or (text[0] != "-" and self._nodes().named(text)):
             return self.node(), ANY
         wanted, rest = take_filter(self.verb, text, self._cluster())
         if not wanted:
             return self.node(), ANY
         try:
-            return replace(self, text=re.sub(r"(?:^| )(?:on|in)$", "", rest.replace(",", "").strip())).node(), wanted
+            return replace(
+                self, text=re.sub(r"(?:^| )(?:on|in)$", "", re.sub("[,()]", "", rest).strip())
+            ).node(), wanted
         except Misread as misread:
-            raise Misread(misread.cause, (f"{fix} {wanted.typed}" for fix in misread.fixes)) from None
+            # An unknown word may have turned the filter round, as in "anything beyond pascal".
+            is_sure = misread.fixes != (f"/{self.verb}",) or all(token.type != "WORD" for token in scan(rest))
+            raise misread.with_fixes(f"{fix} {wanted.typed}" if is_sure else fix for fix in misread.fixes) from None
 
     def key(self) -> str | None:
         key, rest = self._leading_key(keep_words=False)
@@ -90,7 +94,7 @@ class Arguments:
         try:
             return self._request()
         except Misread as misread:
-            raise Misread(misread.cause, filter(self._leads_somewhere, misread.fixes)) from None
+            raise misread.with_fixes(filter(self._leads_somewhere, misread.fixes)) from None
 
     def change(self, *, with_count: bool) -> tuple[str | None, Change]:
         """A new start or node. `with_count` also allows a new count and a new length."""
@@ -174,6 +178,8 @@ class Arguments:
 
     def _leads_somewhere(self, fix: str) -> bool:
         """A fix may raise a further question, but must not be a dead end, as "today at 4am" is by noon."""
+        if not fix.startswith(f"/{self.verb} "):
+            return True
         try:
             return bool(replace(self, text=fix.partition(" ")[2])._request())
         except Misread as again:

@@ -1,5 +1,6 @@
 """The one table of commands. Help, the app's menu and the docs all follow it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -97,6 +98,14 @@ GROUPS = {
     ],
 }
 COMMANDS = {command.example.split()[0].removeprefix("/"): command for group in GROUPS.values() for command in group}
+_UNDOING = {
+    "exempt": "/exempt {} off",
+    "assign": "/assign {} nobody",
+    "reserve": "/cancel {}",
+    "object": "/withdraw {}",
+    "approve": "/deny {}",
+    "pause": "/resume",
+}
 _GREETINGS = ("", "hi", "hello", "hey")
 
 
@@ -110,8 +119,7 @@ def perform(turn: Turn, ask: Ask) -> Answer | Inquiry:
         raise Misread(f"That has {len(ask.text):,} characters, and a command may have {MAX_COMMAND_CHARS:,}.")
     verb, rest = _verb_and_rest(ask.text)
     if verb not in COMMANDS:
-        guesses = [f"/{guess} {rest}".strip() for guess in get_close_matches(verb, COMMANDS, n=1, cutoff=0.75)]
-        raise Misread(f"I don't know the command {quoted(verb)}.", guesses or ["/help"])
+        raise Misread(f"I don't know the command {quoted(verb)}.", [_nearest(verb, rest)])
     zone = ask.zone or turn.policy.timezone
     call, run = Call(turn, ask, Arguments(turn, zone, verb, rest), Voice(turn, zone)), COMMANDS[verb].run
     if turn.policy.slurm:
@@ -119,6 +127,18 @@ def perform(turn: Turn, ask: Ask) -> Answer | Inquiry:
 
         return slurm.perform(call, run)
     return run(call)
+
+
+def _nearest(verb: str, rest: str) -> str:
+    """The closest spelling to "unexempt" is its opposite."""
+    guess = next(iter(get_close_matches(verb, COMMANDS, n=1, cutoff=0.75)), None)
+    if undone := re.fullmatch(r"(?:un|de|dis|non)-?(.+)", verb):
+        opposite = next(iter(get_close_matches(undone[1], COMMANDS, n=1, cutoff=0.75)), "")
+        if opposite in _UNDOING:
+            return " ".join(_UNDOING[opposite].format(rest).split())
+        if guess == opposite and not guess.startswith(verb[:2]):
+            guess = None
+    return f"/{guess} {rest}".strip() if guess else "/help"
 
 
 def _verb_and_rest(text: str) -> tuple[str, str]:

@@ -16,10 +16,14 @@ _PATH = re.compile(r"/(?:[^\s/]*/|(?:data|home|scratch|mnt|tmp|opt|usr|var|etc|d
 class Misread(Exception):
     """Text that is not understood beyond doubt. `fixes` are whole commands that it may have meant."""
 
-    def __init__(self, cause: str, fixes: Iterable[str] = ()) -> None:
+    def __init__(self, cause: str, fixes: Iterable[str] = (), *, name: str | None = None) -> None:
         super().__init__(cause)
         self.cause = cause
         self.fixes = tuple(fixes)
+        self.name = name  # an unknown word that may be a node's name
+
+    def with_fixes(self, fixes: Iterable[str]) -> "Misread":
+        return Misread(self.cause, fixes, name=self.name)
 
 
 def tidy(text: str) -> str:

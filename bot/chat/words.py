@@ -28,6 +28,7 @@ _CAUSES = {
     **dict.fromkeys(("yesterday", "ago", "last", "earlier"), _PAST),
     **dict.fromkeys(("month", "months", "year", "years"), "has no fixed length. Give days or weeks."),
     **dict.fromkeys(("every", "daily", "weekly"), "would repeat, and a reservation happens once."),
+    **dict.fromkeys(("not", "no"), "leaves something out. Name what you want instead."),
     "or": "leaves a choice, and I need one answer.",
 }
 _STAND_INS = (
@@ -92,8 +93,10 @@ def _explained(phrase: Phrase, unknown: list[Token], nodes: NodeNames) -> Misrea
     guesses = _guesses(phrase, word, nodes)
     fixes = [phrase.command(phrase.edited([(word, guess), *others])) for guess in guesses]
     if guesses and nodes.named(guesses[0]):
-        return Misread(f"There is no node called {quoted(word)}.", fixes)
-    return Misread(f"I don't understand {quoted(word)}." + (f" Is it {quoted(guesses[0])}?" if guesses else ""), fixes)
+        return Misread(f"There is no node called {quoted(word)}.", fixes, name=word)
+    if guesses:
+        return Misread(f"I don't understand {quoted(word)}. Is it {quoted(guesses[0])}?", fixes)
+    return Misread(f"I don't understand {quoted(word)}.", name=word)
 
 
 def _guesses(phrase: Phrase, word: Token, nodes: NodeNames) -> list[str]:

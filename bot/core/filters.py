@@ -25,9 +25,9 @@ class Filter:
 
     @property
     def typed(self) -> str:
-        parts = [*self.kinds, *(f"not {kind}" for kind in self.without)]
+        parts = [" or ".join(self.kinds), *(f"not {kind}" for kind in self.without)]
         others = {"{}gb": self.gb, "cuda {}": self.cuda, "group {}": self.group}
-        return " ".join([*parts, *(form.format(value) for form, value in others.items() if value)]).lower()
+        return " ".join([*parts, *(form.format(value) for form, value in others.items() if value)]).strip().lower()
 
 
 ANY = Filter()

@@ -125,18 +125,43 @@ def spec_of(name: str | None, mib: int | None = None, capability: str | None = N
     """`name` is a driver's, or a Slurm GRES type, or a node's features joined by commas."""
     text = (name or "").lower()
     model = model_named(found[1]) if (found := _MODEL.search(text)) else None
+    named = found[1].title() if (found := _GENERATION.search(text)) else None
+    if model and named:
+        model = of_generation(model, named) or model
     listed, sizes = MODELS[model] if model else (None, ())
     capabilities: tuple[Version, ...] = ()
     if known := version(capability) if capability else listed:
         capabilities = (known,)
-    elif found := _GENERATION.search(text):
-        capabilities = GENERATIONS[found[1].title()]
-    generations = (g for g, (first, last) in GENERATIONS.items() if capabilities and first <= capabilities[0] <= last)
+    elif named:
+        capabilities = GENERATIONS[named]
+    generation = _generation_of(capabilities[0]) if capabilities else None
     if mib:
         sizes = (size_as_sold(mib),)
-    elif (found := _SIZE_IN_A_NAME.search(text)) and int(found[1]) <= max(sizes or _SIZES):  # a GH200 names its host's
-        sizes = (int(found[1]),)
-    return Spec(name, model, next(generations, None), capabilities, sizes, version(cuda) if cuda else None)
+    elif stated := sizes_in(text):
+        largest = max(sizes_sold(model, generation) or _SIZES)  # a GH200 names its host's memory
+        sizes = tuple(size for size in stated if size <= largest)[:1] or sizes
+    return Spec(name, model, generation, capabilities, sizes, version(cuda) if cuda else None)
+
+
+def _generation_of(capability: Version) -> str | None:
+    return next((name for name, (first, last) in GENERATIONS.items() if first <= capability <= last), None)
+
+
+def sizes_in(name: str) -> list[int]:
+    return list(map(int, _SIZE_IN_A_NAME.findall(name)))
+
+
+def sizes_sold(model: str | None, generation: str | None) -> set[int]:
+    """Of the model, or else of any card of the generation."""
+    if model:
+        return set(MODELS[model][1])
+    return {size for listed, sizes in MODELS.values() if _generation_of(listed) == generation for size in sizes}
+
+
+def of_generation(model: str, generation: str) -> str | None:
+    """Names come round again: a Maxwell "Titan X" is the GTX Titan X, and an Ada "RTX 6000" the RTX 6000 Ada."""
+    namesakes = model, f"GTX {model}", model.removeprefix("GTX "), f"{model} Ada", model.replace("RTX", "RTX Pro")
+    return next((name for name in namesakes if name in MODELS and _generation_of(MODELS[name][0]) == generation), None)
 
 
 def model_named(spelling: str) -> str | None:
@@ -144,8 +169,8 @@ def model_named(spelling: str) -> str | None:
 
 
 def is_a(model: str, family: str) -> bool:
-    """A V100S will do for a V100, and an RTX 2080 Ti for an RTX 2080, but not the other way round."""
-    return model.startswith(family) and model.removeprefix(family) in ("", "S", " Ti", " Super", " Ti Super")
+    """A V100S will do for a V100, a K20X for a K20 and an RTX 2080 Ti for an RTX 2080, but not the reverse."""
+    return model.startswith(family) and model.removeprefix(family) in ("", "S", "X", " Ti", " Super", " Ti Super")
 
 
 def size_as_sold(mib: int) -> int:

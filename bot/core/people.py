@@ -113,7 +113,7 @@ def _rule(turn: Turn, ruling: Ruling) -> None:
 
 def accounts_seen(state: State) -> set[str]:
     named = (row.key for table in (state.links, state.visits, state.rulings) for row in table)
-    return {account for node in state.nodes for account in node.tags}.union(named)
+    return {account for row in (*state.nodes, *state.allocations) for account in row.tags}.union(named)
 
 
 def _by_sign_in_name(turn: Turn, members: list[Person]) -> dict[str, str]:

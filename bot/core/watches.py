@@ -23,7 +23,7 @@ IDLE_FOR = 2 * HOUR
 
 
 def watch(turn: Turn, person: str, gpus: int, named: str | None, wanted: Filter = ANY) -> Watch:
-    """A watch that is met at once comes back with `found_on`, and is not kept."""
+    """A watch that is met at once comes back with `found_on`, and is not kept. Nor is one that is of no use."""
     nodes, watches = matching(turn, planner.named_or_all(turn, named), wanted, "watch", named), turn.state.watches
     most = max((_most(turn, node, wanted, turn.retired(node)) for node in nodes), default=0)
     if gpus > most:
@@ -39,7 +39,7 @@ def watch(turn: Turn, person: str, gpus: int, named: str | None, wanted: Filter 
     if found is None:
         if not earlier and len(watches.tagged(f"of {person}")) >= MOST_WATCHES:
             raise TooMany("watches", MOST_WATCHES)
-        return watches.put(new)
+        return watches.put(new) if may_ever_book(turn, new) else new
     if earlier:
         watches.put(replace(earlier, over=True))
     return replace(new, found_on=found.name, over=True)
@@ -72,6 +72,12 @@ def could_book(turn: Turn, each: Watch, node: str | None) -> bool:
     """Whether the watcher's own reservations leave them room within their limit."""
     most = limit_of(turn, each.person, node).gpus
     return most > 0 and reserved_now(turn, each.person, node) + each.gpus <= max(most, each.gpus)
+
+
+def may_ever_book(turn: Turn, each: Watch) -> bool:
+    """Not if the watcher's tier allows none of those GPUs without approval."""
+    nodes = (node for node in planner.named_or_all(turn, each.node) if models_for(turn, node, each.wanted))
+    return any(limit_of(turn, each.person, node.name).gpus for node in nodes)
 
 
 def bears_on(turn: Turn, each: Watch) -> list[str]:

@@ -11,6 +11,8 @@ from prometheus_client.core import GaugeMetricFamily
 
 from bot.core.model import Node
 from bot.core.reservation import Status
+from bot.core.slurm.records import Cluster, SlurmNode
+from bot.core.slurm.tracking import is_known
 from bot.engine.engine import Engine, Gauge
 from bot.engine.health import Ailment, Health
 from bot.faults import refusal
@@ -47,7 +49,8 @@ def metrics_route(engine: Engine, health: Health, token: str) -> web.RouteDef:
         for reservation in engine.state.reservations:
             if reservation.status is Status.ACTIVE:
                 reserved[reservation.placed.node] += reservation.gpus
-        snapshot = _Snapshot(lab, list(engine.state.nodes), dict(engine.gauges), reserved)
+        clusters = [(cluster, is_known(engine.state, cluster.login)) for cluster in engine.state.clusters]
+        snapshot = _Snapshot(lab, list(engine.state.nodes), dict(engine.gauges), reserved, clusters)
         # The records are frozen, so the work that grows with the cluster can be done off the loop.
         body = await asyncio.to_thread(generate_latest, snapshot)
         return web.Response(body=body, headers={"Content-Type": _CONTENT_TYPE})
@@ -61,6 +64,7 @@ class _Snapshot:
     nodes: list[Node]
     gauges: Mapping[str, Mapping[int, Gauge]]
     reserved: Counter[str]
+    clusters: list[tuple[Cluster, bool]]  # and whether each is known
 
     def collect(self) -> list[Metric]:
         families = {
@@ -70,6 +74,10 @@ class _Snapshot:
         for node in self.nodes:
             for name, value in self._figures(node):
                 families[name].add_metric([node.name], value)
+        for cluster, known in self.clusters:
+            for slurms in cluster.nodes.values():
+                for name, value in _of_slurms(slurms, known=known):
+                    families[name].add_metric([slurms.name], value)
         return [*self.lab, *families.values(), *PROCESS_COLLECTOR.collect()]
 
     def _figures(self, node: Node) -> Iterator[tuple[str, float]]:
@@ -91,6 +99,14 @@ class _Snapshot:
             yield "memory_total_bytes", sum(total) * 2**20
         if loads := [gauge.load_percent for gauge in gauges if gauge.load_percent is not None]:
             yield "load_ratio", sum(loads) / len(loads) / 100
+
+
+def _of_slurms(node: SlurmNode, *, known: bool) -> Iterator[tuple[str, float]]:
+    yield "up", known
+    yield "gpus", len(node.seats)
+    if known:
+        yield "gpus_busy", sum(seat.allocated for seat in node.seats)
+        yield "gpus_idle", 0 if node.out else sum(node.unallocated.values())
 
 
 def _of_the_lab(engine: Engine, health: Health, ailments: list[Ailment]) -> Iterator[Metric]:

@@ -1,10 +1,18 @@
 """Filters as people type them, and the answers that they get."""
 
+import re
+from dataclasses import replace
+from random import Random
+
 import pytest
 
+from bot.chat.arguments import Arguments
+from bot.chat.text import Misread
 from bot.cli.simulation import Hardware
 from bot.core.filters import Filter
-from bot.core.hardware import MODELS
+from bot.core.hardware import GENERATIONS, MODELS
+from bot.core.policy import NodeGroup
+from tests.chat import typist
 
 CLUSTER = {
     "big": Hardware(8, "NVIDIA A100-SXM4-40GB", 40536),
@@ -16,6 +24,7 @@ CLUSTER = {
     "odd": Hardware(2, "NVIDIA Z9000", 8000, None),
 }
 A100 = Filter(("A100",))
+GROUPS = "abel", "Puma", "short", "pascal", "t4", "80gb", "one", "olvi-1", "sun"
 
 
 @pytest.fixture
@@ -94,7 +103,7 @@ def test_no_match_says_why_and_what_there_is(lab):
 
 def test_doubtful_filters_are_queried_and_fixes_keep_the_rest(lab):
     assert lab.alice.says("/reserve 4g 6h").commands == ["/reserve 4 gpus 6h", "/reserve 4gb 6h"]
-    assert "not for a greatest" in lab.alice.says("/reserve 6h <=24gb").text
+    assert "least size" in lab.alice.says("/reserve 6h <=24gb").text
     assert lab.alice.says("/reserve 2 a100s").commands[0] == "/reserve 2 gpus for 1h a100"
 
 
@@ -137,3 +146,114 @@ def test_many_nodes_are_summed_up(make_lab):
     text = lab.alice.says("/free").text
     assert "ocelote · P100 16 GB: 45 of 46 available\nV100 32 GB: 7 of 8 available\n" in text
     assert "To use GPU 0 on o2" in lab.alice.says("/free ocelote").text
+
+
+def read(command, groups=("abel", "puma")):
+    turn, (verb, _, text) = typist.turn(), command[1:].partition(" ")
+    turn.policy = replace(turn.policy, groups=dict.fromkeys(groups, NodeGroup(frozenset(["olvi-1"]))))
+    arguments = Arguments(turn, typist.CHICAGO, verb, text)
+    if verb == "reserve":
+        return (request := arguments.request()).gpus, request.node, request.wanted
+    return arguments.wanted() if verb == "watch" else (1, *arguments.node_and_filter())
+
+
+def test_any_filter_reads_back_from_its_typed_form():
+    random, kinds = Random(6), [*MODELS, *list(GENERATIONS) * 10]
+    for _ in range(100):
+        liked, disliked = (tuple(dict.fromkeys(random.sample(kinds, random.randint(0, 2)))) for _ in range(2))
+        others = (random.choice([None, *each]) for each in ([8, 80], ["12", "11.8"], GROUPS))
+        words = (wanted := Filter(liked, disliked, *others)).typed
+        assert read(f"/free {words}", GROUPS) == (1, None, wanted)
+        assert read(f"/watch olvi-2 {words} 2 gpus", GROUPS) == (2, "olvi-2", wanted)
+        for form in "2 gpus 6h {}", "2 gpus {} now 6h", "{} 2 gpus 6h", "2 gpus at 4pm for 6h {} by fri 5pm":
+            assert read(f"/reserve {form.format(words)}", GROUPS) == (2, None, wanted)
+
+
+@pytest.mark.parametrize("command", ["/free", "/reserve 1 gpu 2h"])
+def test_phrases_mean_what_they_say(command):
+    meanings = {
+        "group abel": "group abel",
+        "the abel group": "group abel",
+        "titan x pascal": "titan x",
+        "TITAN X (Pascal)": "titan x",
+        "titan x maxwell": "gtx titan x",
+        "rtx 6000 (ada)": "rtx 6000 ada",
+        "ampere a100": "a100",
+        "a100 or pascal": "a100 or pascal",
+        "40gb or 80gb": "40gb",
+        ">40gb": "41gb",
+        "Tesla K20Xm": "k20x",
+        "k20m": "k20",
+        "k40m": "k40",
+        "neither pascal nor kepler": "not pascal not kepler",
+        "a100 not pascal or kepler": "a100 not pascal not kepler",
+        "no k80/k40": "not k80 not k40",
+        "not titan x pascal": "not titan x",
+        "all but pascal": "not pascal",
+        "!pascal a100": "a100 not pascal",
+        "!a100 ampere": "ampere not a100",
+        "ampere but not a100": "ampere not a100",
+        "not pascal but ampere": "ampere not pascal",
+        "cuda 12 nodes": "cuda 12",
+    }
+    assert {words: read(f"{command} {words}")[2].typed for words in meanings} == meanings
+
+
+@pytest.mark.parametrize("command", ["/free", "/watch 1 gpu", "/reserve 1 gpu 2h"])
+def test_what_no_filter_can_say_is_refused_with_no_offer_of_the_opposite(command):
+    phrases = (
+        "!abel;not puma;not in puma;not group abel;not olvi-1;!olvi-1;-olvi-1;any node but olvi-1;newer than pascal;"
+        "ampere or newer;>=ampere;pascal to ampere;anything beyond pascal;a100 instead of v100;don't use pascal;"
+        "not cuda 12;not 40gb;not a100-40gb;under 24gb;24gb or less;exactly 40gb;40gb to 80gb;16gb 32gb;128gb ram;"
+        "a100 or 80gb;a100-80gb or v100;a100 or not pascal;abel or a100"
+    )
+    for words in phrases.split(";"):
+        with pytest.raises(Misread) as refusal:
+            read(f"{command} {words}")
+        assert set(refusal.value.fixes) <= {"/free"}, words
+
+
+def test_doubtful_lists_are_queried_and_nodes_are_not_gpus(lab):
+    offers = lab.alice.says("/free not pascal kepler").commands
+    assert [read(offer)[2].typed for offer in offers] == ["not pascal not kepler", "kepler not pascal"]
+    assert lab.alice.says("/free a100 pascal").commands == ["/free a100 or pascal"]
+    assert lab.alice.says("/reserve 2h group odl").commands == ["/reserve 2h group old"]
+    assert "counts nodes" in lab.alice.says("/reserve 2 a100 nodes 4h").text
+    assert list(lab.alice.says("/free k20").data["nodes"]) == ["abel"]
+    assert "abel" not in lab.alice.says("/free no k20").data["nodes"]
+
+
+@pytest.mark.parametrize("words", ["group old", "kepler or pascal cuda 11 old", "not volta 6gb in old"])
+def test_every_button_of_a_filtered_answer_keeps_the_filter(lab, words):
+    wanted, replies = (
+        read(f"/free {words}", ["old"])[2],
+        {"How many": "2 gpus", "For how ": "2h", "By when ": "fri 5pm"},
+    )
+    answers = [lab.alice.says(f"/watch 2 gpus {words}"), lab.alice.says(f"/reserve 3 gpus 2h {words}")]
+    for node in "abel", "t4":
+        lab.bob.says(f"/reserve 2 gpus 1h {node} now")
+    answers += map(lab.alice.says, [f"/free {words}", f"/reserve 2 gpus 1h now {words}", f"/watch 3 gpus {words}"])
+    buttons = [button for answer in answers for button in answer.view.buttons]
+    assert len(buttons) >= 5
+    for button in buttons:
+        command = f"{button.command} {replies[button.asks[:8]] if button.asks else ''}"
+        assert read(re.sub("abel|t4", "olvi-1", command), ["old"])[2] == wanted
+        assert "understand" not in lab.carol.says(command).text
+
+
+def test_someone_whose_tier_allows_none_is_told_to_ask(make_lab):
+    lab = make_lab(tiers={"guests": {"people": ["alice"], "max_gpus": 0}})
+    assert "need an admin's approval" in lab.alice.says("/free olvi-1").text
+    watch = lab.alice.says("/watch 2 gpus")
+    assert (watch.view.title, list(lab.engine.state.watches)) == (
+        "You need an admin's approval for 2 GPUs on any node",
+        [],
+    )
+    lab.alice.presses(watch, "Ask an admin", "2h")
+    lab.admin.reads("approval_request")
+
+
+def test_an_undoing_is_not_taken_for_a_slip(lab):
+    offers = {"unexempt x": "/exempt x off", "unassign x": "/assign x nobody", "unpause": "/resume"}
+    offers |= {"unreserve R1": "/cancel R1", "uncancel R1": "/help", "unwach": "/unwatch", "declin R1": "/decline R1"}
+    assert {typed: lab.admin.says(f"/{typed}").commands[0] for typed in offers} == offers

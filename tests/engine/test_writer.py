@@ -5,9 +5,12 @@ from dataclasses import asdict, replace
 import pytest
 
 from bot.chat.call import Ask
+from bot.core.slurm.tracking import set_agents_apart
+from bot.core.state import Turn
 from bot.engine.engine import Source
 from bot.engine.nodes import BadNodeName
 from gpudibs_agent.report import DriveReport, HomeReport
+from tests.support.clusters import Login, like_the_real_one
 
 
 async def test_nobody_is_told_booked_for_something_unsaved(server, teams):
@@ -43,7 +46,14 @@ async def test_a_caller_that_goes_away_leaves_disk_and_memory_alike(server):
     assert server.reservations == server.engine.store.every_reservation() != []
 
 
-def test_every_record_comes_back_from_the_database_as_it_was(lab):
+def test_every_record_comes_back_from_the_database_as_it_was(make_lab):
+    lab = make_lab(slurm={"login1": {}}, url="https://gpudibs.example.edu")
+    login = Login(lab, like_the_real_one())
+    login.slurm.start("bob", gpu01=2, gpu02=1)
+    login.report()
+    lab.bob.says("/watch 2 nodes 4 a100 80gb preemptible"), lab.bob.says("/calendar")
+    for text in ("/assign guest carol", "/exempt backup", '/maintenance olvi-2 gpus 6-7 fri 9am-1pm for "fans"'):
+        lab.admin.says(text)
     lab.alice.runs("olvi-1", range(8), busy=False)
     lab.stop(lab.bob.runs("olvi-2", [0]))
     lab.run("visitor", "olvi-2", range(5))
@@ -58,11 +68,13 @@ def test_every_record_comes_back_from_the_database_as_it_was(lab):
     drive = DriveReport("/home", True, 95, 5, (HomeReport("bob", 50),))
     lab.report("olvi-1", replace(lab.sandbox.cluster.report("olvi-1", lab.now), doubts=("Slow.",), drives=(drive,)))
     lab.wait("4m")
+    login.report()
     state, mail = lab.engine.store.load()
+    set_agents_apart(Turn(lab.engine.policy, state, lab.now))  # they share the nodes' table
+    state.slurm_agents.put(replace(state.slurm_agents["login1"], unknown_since=None))
     live = lab.engine.state.named() | lab.engine.mail.named()
     for name, table in (state.named() | mail.named()).items():
-        is_slurms = name.startswith("slurm") or name in ("allocations", "clusters")
-        if not is_slurms and name not in ("links", "codes", "addresses", "rulings", "feeds", "maintenance"):
+        if name not in ("links", "codes", "addresses", "clusters"):
             assert {row.key: row for row in table} == {row.key: row for row in live[name]} != {}, name
     lab.ignore_unread()
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli.settings import BadSettings
 from bot.engine.nodes import BadNodeName
-from tests.support.clusters import Login, like_the_real_one
+from tests.support.clusters import Login, PretendSlurm, like_the_real_one
 
 
 @pytest.fixture
@@ -207,3 +207,92 @@ def test_a_report_takes_over_none_of_the_labs_own_nodes(both):
 def test_faulty_settings_are_named(make_lab, table, cause):
     with pytest.raises(BadSettings, match=cause):
         make_lab(slurm={"login1": table})
+
+
+def cluster_of(make_lab, **nodes):
+    slurm = PretendSlurm()
+    slurm.partition("gpu", 48, default=True)
+    for name, (gpus, features) in nodes.items():
+        slurm.add([name], gpus, "gpu", features)
+    return Login(make_lab(hardware={}, slurm={"login1": {}}), slurm)
+
+
+@pytest.mark.parametrize(
+    ("kind", "features", "label"),
+    [
+        ("pascal", "skylake 192gb", "Pascal"),
+        ("pascal", "192gb 16gb", "Pascal 16 GB"),
+        (None, "intel 128G", "GPU"),
+        (None, "32gb", "GPU"),
+        (None, "128G gmem48", "GPU 48 GB"),
+        ("v100", "192gb 32gb", "V100 32 GB"),
+        ("a100", "64gb", "A100"),
+        ("a100_80gb", "40gb", "A100 80 GB"),
+        ("titanx", "maxwell", "GTX Titan X 12 GB"),
+    ],
+)
+def test_the_hosts_memory_is_not_the_gpus(make_lab, kind, features, label):
+    alice = cluster_of(make_lab, c1=({kind: 4}, features)).lab.alice
+    assert f"Has: 4 × {label}\n" in alice.says("/free c1").text
+    assert alice.says("/reserve 1 gpu 4h 96gb").kind == "refused"
+
+
+def test_a_mig_slice_is_given_only_to_those_who_ask_for_one(make_lab):
+    alice = cluster_of(make_lab, n1=({"a100": 4}, ""), n2=({"a100_1g.10gb": 7}, "")).lab.alice
+    for words in "1 a100", "1 gpu", "2 gpus 10gb":
+        assert "--gres=gpu:a100:" in alice.says(f"/reserve {words} 4h").data["sbatch"]
+    assert "--gres=gpu:1 " in alice.says("/reserve 1 gpu 10gb 4h").data["sbatch"]
+    assert "--nodelist=n2" in alice.says("/reserve 1 gpu n2 4h").data["sbatch"]
+    assert alice.says("/reserve 6 a100 4h").kind == "refused"
+    assert list(alice.says("/free a100").data["nodes"]) == ["n1"]
+    assert "A100 10 GB MIG slice: 7 of 7" in alice.says("/free").text
+
+
+def test_a_busy_partition_comes_before_a_dead_one(make_lab):
+    login = cluster_of(make_lab, n1=({"v100": 4}, ""))
+    login.slurm.partition("new", 48)
+    login.slurm.add(["n2"], {"a100": 4}, "new")
+    login.slurm.change("n1", state="down")
+    login.slurm.start("bob", n2=4)
+    login.report()
+    assert "--partition=new " in login.lab.alice.says("/reserve 4 gpus 4h").data["sbatch"]
+    assert "out of service" in login.lab.alice.says("/reserve 4 v100 4h").text
+
+
+def test_nodes_are_counted_across_a_filter_and_buttons_keep_it(make_lab):
+    lab = make_lab(hardware={}, slurm={"login1": {}}, groups={"puma": {"nodes": ["gpu*"]}})
+    login = Login(lab, like_the_real_one())
+    login.slurm.start("bob", gpu01=4, gpu02=4)
+    login.report()
+    for words in "2 puma nodes", "2 a100 80gb nodes", "two puma nodes with 1 gpu each":
+        assert "--constraint=80gb --nodes=2 --gres=gpu:1 " in lab.alice.says(f"/reserve {words} 4h").data["sbatch"]
+    assert "--nodes" not in lab.alice.says("/reserve 4h cuda 12 nodes").data["sbatch"]
+    assert lab.alice.says("/reserve 4h not preemptible").commands == ["/free"]
+    line, free = lab.alice.says("/reserve 2 puma nodes 4h"), lab.alice.says("/free puma")
+    assert "1 GPU on each of 2 nodes (in puma)" in lab.alice.presses(line, "Tell me when").text
+    assert "Watching for 2 GPUs (in puma)" in lab.alice.presses(free, "Tell me when", "2 gpus").text
+    assert "2 GPUs (in puma)" in lab.alice.presses(free, "Get an sbatch", "2 gpus 1h").text
+
+
+def test_after_a_restart_slurm_has_not_reported_yet(both):
+    lab = both.lab
+    lab.restart()
+    commands = "/reserve 2 v100 1h", "/watch 2 v100", "/free v100", "/reserve 12 gpus 1h"
+    for text in *commands, "/free gpu01", "/reserve 1h gpu01", "/watch gpu01", "/schedule gpu01":
+        assert "has not reported yet" in lab.alice.says(text).text, text
+    assert "Is it “tomorrow”?" in lab.alice.says("/reserve 1h tomorow 9am").text
+    assert lab.alice.says("/reserve 1 a100 1h tomorrow 9am").kind == "booked"
+
+
+def test_a_node_in_a_note_is_not_the_one_meant(both):
+    for note in '"moving disks to gpu01 today"', "moving disks to gpu01":
+        assert "Slurm" not in both.lab.admin.says(f"/maintenance olvi-1 tomorrow 9am 2h {note}").text
+    assert both.lab.admin.says('/maintenance olvi-1 tomorrow 9am 2h for "disks to gpu01"').kind == "maintenance"
+    assert "Slurm schedules gpu01" in both.lab.admin.says("/maintenance for 2h gpu01, now").text
+
+
+def test_slurms_accounts_can_be_assigned(login):
+    login.slurm.start("visitor", gpu02=1)
+    login.report()
+    login.lab.admin.says("/assign")
+    assert "visitor: on gpu02 now" in login.lab.admin.reads("accounts").text

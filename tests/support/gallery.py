@@ -6,23 +6,25 @@ from tempfile import TemporaryDirectory
 
 from bot.chat.text import as_reported
 from bot.chat.wording.guide import welcome
+from bot.cli.simulation import Hardware
 from bot.core.model import Person
 from bot.teams.cards import activity_for
 from gpudibs_agent.report import DriveReport, HomeReport, ProcessReport
 from tests.support import browser, tools
+from tests.support.clusters import Login, like_the_real_one
 from tests.support.lab import PEOPLE, Heard, Lab
 
 
 def every_message(folder, note="ablations", name=str.title):
     """Each version of each card, once."""
     heard = [Heard("welcome", welcome(), None)]
-    for story in (_breaches, _negotiations, _a_day_on_one_node, _the_node_itself, _maintenance):
+    for story in (_breaches, _negotiations, _a_day_on_one_node, _the_node_itself, _maintenance, _oversight, _slurm):
         (folder / story.__name__).mkdir()
-        lab = Lab(folder / story.__name__, "07:30")
+        lab = Lab(folder / story.__name__, "07:30", **_SETTINGS.get(story, {}))
         lab.do(lab.sandbox.join(Person(who, name(who), who) for who in PEOPLE))
-        story(lab, note)
+        unstored = story(lab, note) or []
         lab.close()
-        heard += lab.every_version
+        heard += lab.every_version + unstored
     return list({message.view: message for message in heard}.values())
 
 
@@ -105,6 +107,43 @@ def _maintenance(lab, note):
     lab.wait("15m")
     _say(lab.carol, "/schedule", "/schedule olvi-1", "/free olvi-2", "/reserve 2 gpus 2h olvi-1 wed 10am")
     _say(lab.admin, "/maintenance cancel M1", "/maintenance olvi-2 retire", "/free olvi-2")
+
+
+def _oversight(lab, note):
+    lab.at("09:00")
+    lab.alice.says(f'/reserve 4 gpus 2h olvi-2 now for "{note}"')
+    lab.alice.runs("olvi-2", range(3))
+    lab.bob.runs("olvi-1", range(5))
+    lab.run("visitor", "olvi-2", range(3, 8))
+    lab.at("tue 09:00")
+    commands = "/usage everyone", "/digest", "/why bob", "/audit", "/audit R1", "/assign", "/exempt visitor", "/exempt"
+    own = "/usage", "/dashboard", "/calendar", "/calendar revoke"
+    return [*map(lab.admin.says, commands), *map(lab.alice.says, own)]
+
+
+def _slurm(lab, note):
+    lab.at("09:00")
+    login = Login(lab, slurm := like_the_real_one())
+    slurm.add(["mig01"], {"a100_1g.10gb": 7}, "gpu")
+    job = slurm.start("bob", gpu02=4)
+    slurm.start("alice", gpu01=2)
+    slurm.queue("alice", 8, "gpu", "Resources", starts_in_s=3600)
+    slurm.change("mix01", state="draining", reason=note)
+    lab.alice.runs("gpu01", [0], busy=False)
+    login.report()
+    commands = ["/free", "/free gpu01", "/free mix01", "/mine", "/watch 4 a100", "/schedule", "/reserve 7 a100 1h"]
+    commands += ["/reserve 2 nodes 4 gpus 12h", "/reserve 1 gpu 3d", "/reserve 1h 80gb after 6pm by tomorrow 9am"]
+    heard = list(map(lab.alice.says, commands))
+    slurm.end(job)
+    login.keep_reporting(62)
+    lab.wait("10m")
+    return [*heard, lab.alice.says("/free")]
+
+
+_SETTINGS = {
+    _oversight: {"url": "https://gpudibs.example.edu"},
+    _slurm: {"hardware": {"gpu01": Hardware(4)}, "slurm": {"login1": {"nodes": ["gpu*", "mi*"]}}},
+}
 
 
 def card_of(heard):

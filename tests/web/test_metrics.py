@@ -3,8 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from bot.web.metrics import _Snapshot
+from tests.support.clusters import Login, like_the_real_one
 from tests.support.tools import ROOT
 
 TOKEN = "for-prometheus"
@@ -69,3 +72,13 @@ async def test_an_unknown_node_has_no_idle_gpus(measured):
     await measured.wait(days=2)
     of_the_node = {name: value for name, value in figures((await scrape(measured))[1]).items() if "olvi-1" in name}
     assert of_the_node == {"node_up olvi-1": 0, "node_gpus olvi-1": 8, "node_gpus_reserved olvi-1": 0}
+
+
+def test_slurms_nodes_are_counted_while_it_is_known(make_lab):
+    login = Login(make_lab(hardware={}, slurm={"login1": {}}), like_the_real_one())
+    login.slurm.start("bob", gpu01=3)
+    login.report()
+    (cluster,) = login.lab.engine.state.clusters
+    for known, expected in (True, [1, 4, 3, 1]), (False, [0, 4]):
+        found = figures(generate_latest(_Snapshot([], [], {}, {}, [(cluster, known)])).decode())
+        assert [value for name, value in found.items() if name.endswith(" gpu01")] == expected

@@ -80,8 +80,7 @@ def _room(advice: Advice) -> str:
     found = advice.with_room
     if advice.fits_now:
         return roomiest(found)
-    in_service = sum(not room.node.out for room in advice.rooms)
-    if in_service < advice.nodes:
+    if not advice.can_start:
         return "none: it would wait for nodes that are out of service"
     return f"only on {counted(len(found), 'node')}" if found else "none"
 
@@ -96,7 +95,7 @@ def misfit(voice: Voice, wish: Wish, request: Request | None, why: Misfit) -> Vi
     match why.why:
         case "unread":
             return view(
-                f"I have had no reading from {slurm} yet, so I don't know its nodes.",
+                f"{slurm} has not reported yet, so I don't know its nodes.",
                 Button("Try again", command(voice, wish, request)),
             )
         case "too long" if request and why.longest:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from bot.chat.arguments import Arguments
 from bot.chat.call import Call
-from bot.chat.filters import Cluster
-from bot.chat.grammar import normal, spelled_out
+from bot.chat.filters import Cluster, with_nodes_first
+from bot.chat.grammar import MOST_CHARS, normal, spelled_out
 from bot.chat.notes import split_note
 from bot.chat.text import Misread
 from bot.chat.words import NodeNames
@@ -15,15 +15,17 @@ from bot.core.reservation import Request
 from bot.core.slurm.hardware import spec_on
 from bot.core.slurm.records import Wish
 from bot.core.slurm.room import clusters_for, rooms
+from bot.core.slurm.tracking import is_unread
 from bot.core.state import Turn
 
 _MAY_HAVE_WORDS = re.compile("node|pre-?empt|slurm|sbatch", re.IGNORECASE)
 _WORDS = re.compile(
-    r"(?<![\w.:-])(?:(?:(?P<lead>on each of|on|over|across) )?(?P<nodes>[1-9]\d{0,3})[ -]?nodes?"
+    r"(?<![\w.:-])(?<!group )(?:(?:(?P<lead>on each of|on|over|across) )?(?P<nodes>[1-9]\d{0,3})[ -]?nodes?"
     r"(?: (?:with|of|x|×)(?= ))?|(?P<preemptible>pre-?empt[ia]ble)"
     r"|(?:(?:on|via|with|in) )?(?:slurm|sbatch))(?![\w-]|\.\w)"
 )
 _EACH = re.compile(r" ?(?:\b(?:(?:on )?each|per)(?: node)?|/ ?node)\b")
+_NOTE = re.compile(r"""["“„]|(?:^| )(?:['‘]|for (?!\d))""")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class _Arguments(Arguments):
         return replace(own, has_model=has_model)
 
     def without_note(self) -> str:
-        return split_note(self.verb, self.text, self._nodes(), self._is_understood)[0]
+        text = spelled_out(split_note(self.verb, self.text, self._nodes(), self._is_understood)[0])
+        return text if len(text) > MOST_CHARS else with_nodes_first(self.verb, text, self._cluster())
 
 
 def _places(turn: Turn) -> list[str]:
@@ -57,24 +60,25 @@ def _places(turn: Turn) -> list[str]:
 
 
 def place_named(call: Call) -> str | None:
-    """Among the words before any note."""
-    places, words = NodeNames(_places(call.turn)), normal(call.args.text).partition(" for ")[0].split()
-    return next(
-        (place for word in words if (place := places.named(word)) and not call.turn.state.nodes.get(place)), None
-    )
+    """The first node that is named before any note, if it is Slurm's."""
+    own = call.turn.state.nodes
+    places = NodeNames([*_places(call.turn), *(node.name for node in own)])
+    words = _NOTE.split(normal(call.args.text))[0].replace(",", " ").split()
+    place = next(filter(None, map(places.named, words)), None)
+    return None if place is None or own.get(place) else place
 
 
 def asked_in(call: Call) -> Asked:
     turn, args = call.turn, _Arguments(call.turn, call.args.zone, call.args.verb, call.args.text)
-    text = spelled_out(args.without_note()) if _MAY_HAVE_WORDS.search(args.text) else ""
+    text = args.without_note() if _MAY_HAVE_WORDS.search(args.text) else ""
     said = list(_WORDS.finditer(text))
     try:
         wish, request = _wish(replace(args, text=_without_them(text)) if said else args)
     except Misread as misread:
         # A corrected command keeps the words that were taken out.
         words = " ".join([*(each[0] for each in said), *["each"] * bool(said and _EACH.search(text))])
-        fixes = (f"{verb} {words} {rest}" for verb, _, rest in (fix.partition(" ") for fix in misread.fixes))
-        raise Misread(misread.cause, (" ".join(fix.split()) for fix in fixes)) from None
+        fixes = (fix.replace(f"/{args.verb}", f"/{args.verb} {words}", 1) for fix in misread.fixes)
+        raise misread.with_fixes(" ".join(fix.split()) for fix in fixes) from None
     wish = replace(wish, preemptible=any(each["preemptible"] for each in said))
     if counts := [each for each in said if each["nodes"]]:
         wish = _over_nodes(args.verb, text, wish, counts)
@@ -88,7 +92,7 @@ def asked_in(call: Call) -> Asked:
     most = max((size - turn.spare_on(node) * (args.verb == "watch") for size, node in sizes), default=0)
     is_for_slurm = bool(said or wish.place or not sizes)
     if not is_for_slurm and wish.hardware and not any(size for size, _ in sizes):
-        is_for_slurm = any(rooms(turn, cluster, wish) for cluster in clusters_for(turn, None))
+        is_for_slurm = any(is_unread(turn.state, c.login) or rooms(turn, c, wish) for c in clusters_for(turn, None))
     is_too_long = request is not None and request.length > turn.policy.max_length
     could_serve = (most >= wish.gpus and not is_too_long) or (args.verb == "free" and not wish.hardware)
     return Asked(wish, request, False, is_for_slurm, could_serve)

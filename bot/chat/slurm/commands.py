@@ -10,7 +10,7 @@ from bot.chat.slurm import free as free_words
 from bot.chat.slurm import jobs, notices
 from bot.chat.slurm.asking import asked_in, place_named
 from bot.chat.slurm.voice import counted, typed
-from bot.chat.text import Misread
+from bot.chat.text import Misread, quoted
 from bot.chat.views import Block, Button, Line, View, view
 from bot.chat.wording.voice import MOST_BUTTONS, Voice
 from bot.chat.wording.watches import UNWATCH, unwatched
@@ -20,14 +20,26 @@ from bot.core.slurm import watches
 from bot.core.slurm.advice import Advice, Misfit, advise
 from bot.core.slurm.records import Wish
 from bot.core.slurm.room import clusters_for, rooms
-from bot.core.slurm.tracking import is_known
+from bot.core.slurm.tracking import is_known, is_unread
 from bot.core.state import Turn
 
 Own = Callable[[Call], Answer | Inquiry]
 
 
 def perform(call: Call, own: Own) -> Answer | Inquiry:
-    return _COMMANDS.get(call.args.verb, lambda call, own: own(call))(call, own)
+    if call.args.verb not in _COMMANDS:
+        return own(call)
+    try:
+        return _COMMANDS[call.args.verb](call, own)
+    except Misread as misread:
+        if not misread.name or not any(is_unread(call.turn.state, login) for login in call.turn.policy.slurm):
+            raise
+        cause = f"Slurm has not reported yet, so I can't tell whether {quoted(misread.name)} is one of its nodes."
+        raise Misread(cause, misread.fixes) from None
+
+
+def _may_serve(found: Advice | Misfit) -> bool:
+    return isinstance(found, Advice) or found.why == "unread"
 
 
 def _answer(own: Own, call: Call) -> Answer:
@@ -85,7 +97,7 @@ def _reserve(call: Call, own: Own) -> Answer | Inquiry:
     if asked.is_for_own_node:
         return own(call)
     found = advise(call.turn, call.ask.person, asked.wish, asked.request.length)
-    if asked.is_for_slurm or (isinstance(found, Advice) and not asked.own_could_serve):
+    if asked.is_for_slurm or (_may_serve(found) and not asked.own_could_serve):
         return _submit(call, asked.wish, asked.request, found)
     has_room = isinstance(found, Advice) and found.fits_now and not (asked.request.start or asked.request.after)
     instead = Button("Use Slurm, which has room now", advice_words.command(call.voice, asked.wish, asked.request))
@@ -122,7 +134,7 @@ def _watch(call: Call, own: Own) -> Answer:
     if asked.is_for_own_node:
         return _answer(own, call)
     found = watches.outlook(call.turn, person, asked.wish)
-    if not asked.is_for_slurm and (isinstance(found, Misfit) or asked.own_could_serve):
+    if not asked.is_for_slurm and (not _may_serve(found) or asked.own_could_serve):
         answer = _answer(own, call)
         is_waiting = UNWATCH in answer.view.buttons and isinstance(found, Advice)
         too = Button("Watch Slurm too", f"/watch {typed(call.voice, asked.wish)}")

@@ -19,7 +19,7 @@ from bot.chat.slurm.voice import (
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.hardware import in_brackets
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus
-from bot.core.slurm.hardware import spec_on
+from bot.core.slurm.hardware import is_slice, spec_on
 from bot.core.slurm.records import Cluster, Job, Partition, SlurmNode, Wish
 from bot.core.slurm.room import Room, narrowed, open_partitions
 from bot.core.slurm.tracking import is_known
@@ -152,7 +152,10 @@ def _node(voice: Voice, cluster: Cluster, room: Room) -> list[Block | None]:
 
 def label(voice: Voice, node: SlurmNode, kind: str | None) -> str:
     spec = spec_on(voice.turn, node, kind)
-    return spec.label if spec.model else replace(spec, name=spec.generation or kind or "GPU").label
+    name = spec.label if spec.model else replace(spec, name=spec.generation or kind or "GPU").label
+    if is_slice(kind):
+        return f"{name if spec.model or spec.generation else kind} MIG slice"
+    return name
 
 
 def models(voice: Voice, node: SlurmNode) -> str:

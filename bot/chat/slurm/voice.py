@@ -8,7 +8,7 @@ from bot.chat.wording.voice import Voice, gpus
 from bot.core.slurm.hardware import spec_on
 from bot.core.slurm.records import Cluster, Wish
 from bot.core.slurm.room import Room, queued_for
-from bot.core.slurm.tracking import is_known
+from bot.core.slurm.tracking import is_known, is_unread
 
 MOST_NAMED = 4
 
@@ -71,14 +71,20 @@ def unknown(voice: Voice, login: str) -> str | None:
     agent = voice.turn.state.slurm_agents.get(login)
     if is_known(voice.turn.state, login):
         return None
-    if agent and agent.unknown_since and (agent.heard_at or agent.problem):
+    if agent and agent.unknown_since and (agent.problem or _has_gone_silent(voice, login)):
         return f"unknown since {voice.at(agent.unknown_since)}"
     return "has not reported yet"
 
 
 def why_unknown(voice: Voice, login: str) -> Line:
     agent = voice.turn.state.slurm_agents.get(login)
-    return Line(
-        f"Slurm can't be read: {agent.problem}" if agent and agent.problem else f"The agent on {login} is silent.",
-        "quiet",
-    )
+    if agent and agent.problem:
+        return Line(f"Slurm can't be read: {agent.problem}", "quiet")
+    is_silent = _has_gone_silent(voice, login)
+    return Line(f"The agent on {login} is silent." if is_silent else f"I'm waiting for the agent on {login}.", "quiet")
+
+
+def _has_gone_silent(voice: Voice, login: str) -> bool:
+    """Rather than not having had its turn since the bot started."""
+    agent = voice.turn.state.slurm_agents.get(login)
+    return bool(agent and agent.heard_at and (agent.reported_down or not is_unread(voice.turn.state, login)))

@@ -88,11 +88,13 @@ def _never_seen(voice: Voice, account: str) -> Line | None:
 def unlinked_accounts(voice: Voice) -> View:
     state = voice.turn.state
     rows = {}
-    for account in sorted(accounts_seen(state), key=lambda account: (not state.nodes.tagged(account), account)):
-        nodes, visit = state.nodes.tagged(account), state.visits.get(account)
-        if (nodes or visit) and not state.links.get(account) and not voice.turn.is_exempt(account):
+    now_on = {account: each.node for each in state.allocations for account in each.tags}
+    now_on |= {account: node.name for node in reversed(state.nodes_in_order()) for account in node.tags}
+    for account in sorted(accounts_seen(state), key=lambda account: (account not in now_on, account)):
+        node, visit = now_on.get(account), state.visits.get(account)
+        if (node or visit) and not state.links.get(account) and not voice.turn.is_exempt(account):
             last = f"last on {visit.node}, {voice.at(visit.left_at)}" if visit else ""
-            rows[account] = f"on {nodes[0].name} now" if nodes else last
+            rows[account] = f"on {node} now" if node else last
     return view(
         "Unix accounts that are linked to nobody" if rows else "Every account that has used a GPU is linked",
         *(Fact(account, rows[account]) for account in list(rows)[:MOST_ROWS]),

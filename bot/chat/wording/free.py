@@ -11,6 +11,7 @@ from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, faults, gpus, nam
 from bot.core.availability import Availability, available_until, next_opening
 from bot.core.clock import FOREVER
 from bot.core.filters import Filter
+from bot.core.limits import limit_of
 from bot.core.maintenance import closing, coming, is_retired
 from bot.core.model import Node
 from bot.core.usage import Use, headroom
@@ -205,7 +206,15 @@ def _invitation(voice: Voice, free: Availability, asker: str, where: str = "") -
         return [Line(f"To use your reserved {named_gpus(reserved)}{where}:", "quiet"), paste_line(node, reserved)]
     if yours := free.of_one_model(headroom(voice.turn, asker, node.name)):
         return [Line(f"To use {named_gpus(yours)}{where}:", "quiet"), paste_line(node, yours)]
-    return [Line("You are at your limit.", "quiet")] if free.available else []
+    if not free.available:
+        return []
+    is_barred = limit_of(voice.turn, asker, node.name).gpus == 0
+    return [
+        Line(
+            "You need an admin's approval here. /reserve asks for it." if is_barred else "You are at your limit.",
+            "quiet",
+        )
+    ]
 
 
 def _outlook(voice: Voice, free: Availability) -> str:

@@ -7,8 +7,10 @@ from bot.chat.wording.free import until_what
 from bot.chat.wording.hardware import in_brackets
 from bot.chat.wording.voice import Voice, gpus, named_gpus
 from bot.core.availability import availability, available_until
+from bot.core.matching import models_for
 from bot.core.model import Node, Watch
-from bot.core.watches import could_book, long_idle
+from bot.core.planner import named_or_all
+from bot.core.watches import could_book, long_idle, may_ever_book
 
 UNWATCH = Button("Stop watching", "/unwatch")
 
@@ -20,7 +22,12 @@ def wanted(watch: Watch) -> str:
 def watching(voice: Voice, watch: Watch) -> View:
     if watch.found_on:
         return available(voice, watch)
-    state = voice.turn.state
+    turn, state = voice.turn, voice.turn.state
+    nodes = [node.name for node in named_or_all(turn, watch.node) if models_for(turn, node, watch.wanted)]
+    if not may_ever_book(turn, watch):
+        command = f"/reserve {gpus(watch.gpus).lower()} {watch.node or ''} {watch.wanted.typed}"
+        ask = Button("Ask an admin", " ".join(command.split()), asks="For how long? Such as 6h")
+        return view(f"You need an admin's approval for {wanted(watch)}", "So I'm not watching for them.", ask)
     ahead = sum(w.place < watch.place for w in (state.watches_on(watch.node) if watch.node else state.watches))
     return view(
         f"Watching for {wanted(watch)}",
@@ -29,7 +36,7 @@ def watching(voice: Voice, watch: Watch) -> View:
         if ahead
         else None,
         None
-        if could_book(voice.turn, watch, watch.node)
+        if any(could_book(turn, watch, node) for node in nodes)
         else "Your own reservations leave no room within your limit yet.",
         UNWATCH,
         tone="good",

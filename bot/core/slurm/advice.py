@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from bot.core.limits import limit_of, tier_for
 from bot.core.policy import Submission
+from bot.core.slurm.hardware import is_slice
 from bot.core.slurm.hostlists import hostlist
 from bot.core.slurm.records import Cluster, Partition, SlurmNode, Wish
-from bot.core.slurm.room import Room, clusters_for, named_in, narrowed, open_partitions, rooms, rooms_on
-from bot.core.slurm.tracking import is_known
+from bot.core.slurm.room import Room, clusters_for, named_in, narrowed, open_partitions, rooms, rooms_on, whole
+from bot.core.slurm.tracking import is_known, is_unread
 from bot.core.state import Turn
 
 _MOST_FEATURES = 4
@@ -46,6 +47,11 @@ class Advice:
     def fits_now(self) -> bool:
         return len(self.with_room) >= self.nodes
 
+    @property
+    def can_start(self) -> bool:
+        """Once other jobs end, with no wait for a repair."""
+        return self.fits_now or sum(room.in_service >= self.gpus_per_node for room in self.rooms) >= self.nodes
+
 
 @dataclass(frozen=True)
 class Misfit:
@@ -58,14 +64,20 @@ class Misfit:
 
 
 def advise(turn: Turn, person: str, wish: Wish, length: timedelta) -> Advice | Misfit:
-    """Of the routes that could take the job, the first that has room now, or else the first."""
+    """Of the routes that could take the job, the first that has room now, else that is in service, else the first."""
     clusters = [cluster for cluster in clusters_for(turn, wish.place) if cluster.nodes]
     clusters.sort(key=lambda cluster: not is_known(turn.state, cluster.login))
     suitable = [(cluster, rooms(turn, cluster, wish)) for cluster in clusters]
+    if not (wish.hardware.gb and wish.gpus == 1):  # MIG slices only if asked for by size, or if there is nothing else
+        entire = [(cluster, whole(turn, found)) for cluster, found in suitable]
+        suitable = entire if any(found for _, found in entire) else suitable
     routes = [(c, *each) for c, found in suitable for each in _routes(turn, c, person, wish, length, found).items()]
     if not routes:
-        return Misfit("no partition" if any(f for _, f in suitable) else "no such gpus" if clusters else "unread")
-    first, too_short = None, []
+        if any(found for _, found in suitable):
+            return Misfit("no partition")
+        may_have = not clusters or any(is_unread(turn.state, each.login) for each in clusters_for(turn, wish.place))
+        return Misfit("unread" if may_have else "no such gpus")
+    later, too_short = [], []
     for cluster, route, found in routes:
         if advice := _by_route(turn, cluster, route, wish, found):
             limit = _LONGEST_JOB if route.partition.limit is None else route.partition.limit
@@ -74,9 +86,11 @@ def advise(turn: Turn, person: str, wish: Wish, length: timedelta) -> Advice | M
             elif advice.fits_now:
                 return advice
             else:
-                first = first or advice
-    if first or too_short:
-        return first or Misfit("too long", longest=max(too_short))
+                later.append(advice)
+    if later:
+        return max(later, key=lambda advice: advice.can_start)
+    if too_short:
+        return Misfit("too long", longest=max(too_short))
     sizes = [[room.gpus for room in found] for _, _, found in routes]
     if any(any(_shapes(wish, each)) for each in sizes):
         return Misfit("cannot pick")
@@ -154,10 +168,12 @@ def _nearest(wish: Wish, by_route: list[list[int]]) -> tuple[Wish, ...]:
 
 
 def _by_route(turn: Turn, cluster: Cluster, route: Route, wish: Wish, found: list[Room]) -> Advice | None:
-    """Of the ways to pick the right GPUs, the one that leaves Slurm the most nodes, and then the plainest."""
+    """Of the ways to pick the right GPUs, one in service that leaves Slurm the most nodes, and then the plainest."""
     members = [node for node in (*cluster.nodes.values(), *cluster.others) if route.partition.name in node.partitions]
-    suited = {room.node.name: set(room.types) for room in rooms_on(turn, members, wish, ())}
     kinds = None, *dict.fromkeys(kind for room in found for kind in room.types if kind)
+    matching = list(rooms_on(turn, members, wish, ()))
+    suited = {r.node.name: set(r.types) for r in (matching if any(map(is_slice, kinds)) else whole(turn, matching))}
+    first = None
     for nodes, each in _shapes(wish, [room.gpus for room in found]):
         options = []
         for kind in kinds:
@@ -172,8 +188,11 @@ def _by_route(turn: Turn, cluster: Cluster, route: Route, wish: Wish, found: lis
             else:
                 options += _keeping_off(advice, [node for node in reach if node.name not in right])
         if options := [option for option in options if len(option.rooms) >= nodes]:
-            return max(options, key=lambda option: (len(option.rooms), not option.exclude, not option.constraint))
-    return None
+            best = max(options, key=lambda way: (way.can_start, len(way.rooms), not way.exclude, not way.constraint))
+            if best.can_start:
+                return best
+            first = first or best
+    return first
 
 
 def _keeping_off(advice: Advice, wrong: list[SlurmNode]) -> Iterator[Advice]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from bot.core.model import Holding
-from bot.core.slurm.hardware import suits
+from bot.core.slurm.hardware import is_slice, suits
 from bot.core.slurm.records import Cluster, Partition, QueuedJob, SlurmNode, Wish
 from bot.core.slurm.tracking import is_known
 from bot.core.state import Turn
@@ -20,6 +20,11 @@ class Room(NamedTuple):
     types: tuple[str | None, ...]
     gpus: int
     free: int
+
+    @property
+    def in_service(self) -> int:
+        drained = sum(seat.drained and seat.type in self.types for seat in self.node.seats)
+        return 0 if self.node.out else self.gpus - drained
 
 
 def clusters_for(turn: Turn, place: str | None) -> list[Cluster]:
@@ -68,10 +73,18 @@ def room_for(turn: Turn, node: SlurmNode, types: tuple[str | None, ...]) -> Room
 
 def narrowed(turn: Turn, room: Room, kind: str | None) -> Room:
     """To one of its types."""
-    if len(room.types) == 1:
-        return room
-    part = room_for(turn, room.node, (kind,))
+    return room if len(room.types) == 1 else _part(turn, room, (kind,))
+
+
+def _part(turn: Turn, room: Room, types: tuple[str | None, ...]) -> Room:
+    part = room_for(turn, room.node, types)
     return part._replace(free=min(part.free, room.free))
+
+
+def whole(turn: Turn, found: list[Room]) -> list[Room]:
+    """Without their MIG slices."""
+    kept = ((room, tuple(kind for kind in room.types if not is_slice(kind))) for room in found)
+    return [room if types == room.types else _part(turn, room, types) for room, types in kept if types]
 
 
 def _used_behind_slurms_back(node: SlurmNode, holdings: Iterable[Holding]) -> int:

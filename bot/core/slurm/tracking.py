@@ -44,6 +44,11 @@ def is_known(state: State, login: str) -> bool:
     return agent is not None and agent.known and state.clusters.get(login) is not None
 
 
+def is_unread(state: State, login: str) -> bool:
+    """Since the bot started, so that not even its nodes' names are known."""
+    return state.clusters.get(login) is None
+
+
 def look(turn: Turn, name: str, started_at: datetime) -> datetime:
     """At a login node or at a compute node's agent. Says when to look again."""
     state, due = turn.state, FOREVER
