@@ -71,6 +71,9 @@ def _literal(text: str) -> str:
 
 def _line(line: Line) -> Json:
     match line.style:
+        case "code" if line.text.startswith(("https://", "http://")):
+            # One long word would be cut off on a phone, where a box can still be copied whole.
+            return {"type": "Input.Text", "id": "address", "value": line.text, "isMultiline": True}
         case "code":
             rows = [
                 _text(row, fontType="Monospace", size="Small") | {"spacing": "None"} for row in line.text.split("\n")

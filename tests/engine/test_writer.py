@@ -99,7 +99,7 @@ async def test_odd_characters_from_outside_harm_nothing(server, teams, odd):
         (await teams.deliver(teams.dm(server.alice, f"reserve 1 gpu 1h olvi-1 for a{odd}b")))[0],
         (await server.report("olvi-2", json.dumps(report)))[0],
     ]
-    assert statuses == ([200, 204] if odd == "\0" else [400, 400])
+    assert statuses == [200, 204]
     await server.run(f"x{odd}y", "olvi-1", [5])
     await server.settle()
     stored = server.engine.store.load()[0]

@@ -37,8 +37,7 @@ def test_cards_follow_microsofts_schema(messages):
 
 def test_cards_draw_whole_on_a_phone(messages, drawn):
     for heard, card in zip(messages, drawn, strict=True):
-        # This renderer never breaks a word, and the feed's address is one long word.
-        assert (card["faults"], card["clipped"]) == (0, int(heard.kind == "calendar")), heard.text
+        assert (card["faults"], card["clipped"]) == (0, 0), heard.text
         assert card["text"].startswith(heard.view.title[:20])
 
 

@@ -65,7 +65,9 @@ def planned(voice: Voice, window: Maintenance, *, is_new: bool) -> View:
         "These lose GPUs. Their owners are told, and choose what to do:" if told else "No reservation loses its GPUs.",
         *told[:MOST_ROWS],
         and_more(len(told)),
-        f"Running there now, and told {'a day ahead if they still are' if is_far else 'in time'}:" if running else None,
+        f"Running there now. I'll warn them {'a day ahead if they still are' if is_far else 'in time'}:"
+        if running
+        else None,
         *running[:MOST_WINDOWS],
         and_more(len(running), MOST_WINDOWS),
         None if turn.state.nodes[window.node].known else f"{window.node} is not reporting, so I can't see its jobs.",

@@ -22,7 +22,9 @@ def down(voice: Voice, node: Node) -> View:
         )
     return view(
         f"{node.name} has been unknown since {voice.at(node.unknown_since or voice.turn.now)}",
-        f"Its agent can't read the GPUs: {node.problem}" if node.problem else "Please check the node and its agent.",
+        f"Its agent can't read the GPUs: {node.problem}"
+        if node.problem
+        else "If the node is up, run there: gpudibs-agent doctor",
         Line("Until it is back, its GPUs count for and against nobody.", "quiet"),
         tone="warning",
     )
