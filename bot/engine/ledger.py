@@ -1,6 +1,5 @@
 """Reads history on the reader's thread: rolled-up days as they are stored, and the rest from stints."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from bot.core.recording import OpenSpell
 from bot.core.reservation import Reservation, Slot
 from bot.core.slurm.records import Allocation
 from bot.core.tally import HOUR_S, Booked, Held, Spell, Tally, day_around, day_at, instant, joined, midnight, seconds
+from bot.engine.courtesy import giving_way
 from bot.engine.store import from_row
 from storage import history as stored
 
@@ -104,19 +104,19 @@ class Ledger:
         """Given a holder, only their share is whole."""
         (on, start, end), owners = day, self.owners
         stints: dict[str, list[Any]] = defaultdict(list)
-        for node, gpu, who, since, until in self._stints(connection, start, end, self._names_of(holder)):
+        for node, gpu, who, since, until in giving_way(
+            self._stints(connection, start, end, self._names_of(holder)), 800
+        ):
             stints[node].append((node, gpu, owners.get(who, who), since, until))
-        booked = _by_node(_booked(connection, start, end, holder) if shares else ())
+        booked = _by_node(giving_way(_booked(connection, start, end, holder), 100) if shares else ())
         nodes = None if holder is None else booked.keys()
         spells = _by_node([*stored.spells(connection, start, end, nodes), *self._open_spells(nodes)])
         tally = Tally(on, start, min(end, self.now))
-        for count, node in enumerate(stints.keys() | spells.keys(), 1):
+        for node in giving_way(stints.keys() | spells.keys(), 8):
             if hours:
                 tally.add_hours(stints[node], spells[node])
             if shares:
                 tally.add_shares(stints[node], spells[node], booked[node])
-            if count % 8 == 0:
-                time.sleep(0)  # hands the interpreter to the event loop, which would otherwise wait 5 ms each time
         return tally
 
     def rolled_until(self, connection: Connection) -> int:
@@ -156,7 +156,7 @@ class Ledger:
         found = [*stored.stints(connection, since, until, holders, nodes)]
         found += (stint for stint in self.unsaved_stints if nodes is None or stint.node in nodes)
         accounts = {name.removeprefix(UNLINKED) for name in holders or ()}
-        for spell, node in self.running:
+        for spell, node in giving_way(self.running, 50):
             if (nodes is None or spell.node in nodes) and (holders is None or not accounts.isdisjoint(node.tags)):
                 found += spell.stints(node.holdings, self.now, UNLINKED.__add__)
         return found

@@ -1,13 +1,15 @@
 """From a login node's report to a reading, with times in place of ages and a job for each allocated GPU."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from itertools import count
+from operator import attrgetter
 
 from bot.core.policy import matches
 from bot.core.slurm.records import Cluster, Job, Partition, QueuedJob, Seat, SlurmNode
 from bot.core.state import name_order
+from bot.engine.courtesy import giving_way
 from gpudibs_agent.slurm import report as sent
 
 _Shares = list[tuple[Job, sent.Share]]
@@ -24,14 +26,14 @@ def cluster_in(
         return None if seconds is None else read_at + timedelta(seconds=seconds)
 
     running, shares = [], defaultdict(list)
-    for each in report.running:
-        places = tuple((share.node, share.gpus) for share in each.shares)
+    for each in giving_way(report.running, 100):
+        places = tuple([(share.node, share.gpus) for share in each.shares])
         since = read_at - timedelta(seconds=each.age_s)
         running.append(job := Job(each.id, each.user, each.partition, places, since, after(each.left_s)))
         for share in each.shares:
             shares[share.node].append((job, share))
     nodes, others, contested = {}, [], []
-    for described in sorted(report.nodes, key=lambda node: name_order(node.name)):
+    for described in giving_way(sorted(report.nodes, key=lambda node: name_order(node.name)), 20):
         node, name = _node(described, shares[described.name]), described.name.lower()
         is_wanted = patterns is None or matches(name, patterns)
         if is_wanted and name in taken:
@@ -62,17 +64,18 @@ def _partition(each: sent.Partition) -> Partition:
 
 
 def _node(node: sent.SlurmNode, shares: _Shares) -> SlurmNode:
-    installed, unallocated = Counter[str | None](), Counter[str | None]()
-    for gpus in node.gpus:
-        installed[gpus.type] += gpus.count
-        unallocated[gpus.type] += max(0, gpus.count - gpus.allocated - gpus.drained)
+    installed: dict[str | None, int] = {}
+    unallocated = installed.copy()
+    for gpus in filter(attrgetter("count"), node.gpus):
+        installed[gpus.type] = installed.get(gpus.type, 0) + gpus.count
+        unallocated[gpus.type] = unallocated.get(gpus.type, 0) + max(0, gpus.count - gpus.allocated - gpus.drained)
     out = (
         None if node.state == "usable" else ": ".join(filter(None, [_STATES.get(node.state, node.state), node.reason]))
     )
     is_starved = not (node.cpus_left and node.mib_left)
     seats = _seats(node, shares)
     return SlurmNode(
-        node.name, node.partitions, node.features, seats, +installed, unallocated, out, is_starved, node.planned
+        node.name, node.partitions, node.features, seats, installed, unallocated, out, is_starved, node.planned
     )
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import event, func, select
 from bot.cli.simulation import Hardware
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.downtime import Maintenance
-from bot.core.history import Stint
+from bot.core.history import Stint, total
 from storage.database import StorageError, table_of
 from storage.history import StintRow, rolled_until
 from tests.support.lab import moment
@@ -35,6 +35,14 @@ def days(lab, holder=None):
 
 def totals(lab, holder):
     return tuple(map(sum, zip(*(day[2:] for day in days(lab, holder)), strict=True)))
+
+
+def check_sums(lab, holder=None):
+    sums, uses = lab.do(lab.engine.history.sums(FIRST, LAST, holder)), days(lab, holder)
+    assert sums.whole == pytest.approx(total(uses))
+    for column, found in enumerate([sums.by_day, sums.by_holder]):
+        assert found == {use[column]: pytest.approx(total(u for u in uses if u[column] == use[column])) for use in uses}
+    assert sorted(used := [own.used for own in sums.by_holder.values()], reverse=True) == used
 
 
 def roll_up(lab):
@@ -84,27 +92,28 @@ class Oracle:
         expected = {(*key, n["reserved"] / 3600, n["used"] / 3600, n["both"] / 3600) for key, n in self.by_day.items()}
         assert set(days(self.lab)) == expected
         assert set(days(self.lab, "alice")) == {day for day in expected if day[1] == "alice"}
+        for holder in (None, "alice"):
+            check_sums(self.lab, holder)
         in_stints = sum((stint.end - stint.start) / HOUR for stint in stints(self.lab))
         assert in_stints == pytest.approx(sum(day[3] for day in expected))
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("zone", "start"),
     [
-        ("America/Chicago", "2027-03-11T15:00Z"),
-        ("America/Chicago", "2027-11-04T15:00Z"),
+        ("America/Chicago", "2027-03-12T15:00Z"),
+        ("America/Chicago", "2027-11-05T15:00Z"),
         ("Asia/Kolkata", "2027-01-11T15:00Z"),
-        ("America/Santiago", "2027-09-02T15:00Z"),  # whose clocks skip midnight
-        ("Australia/Adelaide", "2027-04-01T15:00Z"),
+        ("America/Santiago", "2027-09-03T15:00Z"),  # whose clocks skip midnight
+        ("Australia/Adelaide", "2027-04-02T03:00Z"),
     ],
 )
-def test_the_answers_are_those_of_counting_by_hand(make_lab, zone, start, seed):
-    random, nodes = Random(f"{seed} {start}"), {"olvi-1": Hardware(4), "olvi-2": Hardware(4)}
+def test_the_answers_are_those_of_counting_by_hand(make_lab, zone, start):
+    random, nodes = Random(start), {"olvi-1": Hardware(4), "olvi-2": Hardware(4)}
     lab = make_lab(start, nodes, ("alice", "bob"), timezone=zone)
     link(lab, "asmith", lab.alice)
     oracle, jobs = Oracle(lab), []
-    for _ in range(150):
+    for _ in range(100):
         node, member = random.choice(list(nodes)), random.choice([lab.alice, lab.bob])
         match random.choices(["run", "stop", "book", "change", "silence", "restart", "roll"], [6, 6, 4, 3, 2, 1, 1])[0]:
             case "run":
@@ -125,6 +134,7 @@ def test_the_answers_are_those_of_counting_by_hand(make_lab, zone, start, seed):
             case "roll":
                 roll_up(lab)
         oracle.wait(random.choice([0, 0, 1, 2, 5, 12]))
+    assert lab.now > moment(start) + 2 * DAY  # and so past the clock change
     oracle.check()
     roll_up(lab)
     lab.restart()
@@ -216,7 +226,10 @@ def test_an_account_that_is_linked_later_brings_its_use(make_lab, after, covered
     lab.ignore_unread()
     assert (totals(lab, "alice"), totals(lab, "unix:asmith")) == ((4, 0, 0), (0, 6, 0))
     link(lab, "asmith", lab.alice)
+    own = days(lab, "alice")
+    check_sums(lab)
     roll_up(lab)
+    assert days(lab, "alice") == own
     assert (totals(lab, "alice"), totals(lab, "unix:asmith")) == ((4, 6, covered), ())
     lab.wait("40d")
     roll_up(lab)

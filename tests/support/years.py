@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import accumulate
 from random import Random
 
 from bot.cli.sandbox import OLVI_ZONE
@@ -54,7 +55,8 @@ class _Past:
     def __init__(self, random, people, nodes, since, until, lab):
         self.random, self.until, self.lab = random, until, lab
         self.people = [person.id for person in people]
-        self.appetites = [1 / (rank + 3) for rank in range(len(people))]
+        # As in so many labs of Olvi's size, so that nobody's own history grows with the lab.
+        self.appetites = list(accumulate(1 / (rank % len(PEOPLE) + 3) for rank in range(len(people))))
         self.free_at = {node: [since] * GPUS for node in nodes}
         self.known_until = dict.fromkeys(nodes, since)
 
@@ -80,7 +82,7 @@ class _Past:
 
     def _job(self, node, start, stints, reservations):
         random, free_at, last = self.random, self.free_at[node], self.known_until[node]
-        (holder,) = random.choices(self.people, self.appetites)
+        (holder,) = random.choices(self.people, cum_weights=self.appetites)
         is_reserved = random.random() < 0.17
         length = random.choice((2, 3, 4, 4, 6, 8, 12)) * HOUR_S if is_reserved else int(random.lognormvariate(7.8, 1.2))
         idle = [gpu for gpu in range(GPUS) if free_at[gpu] <= start]
