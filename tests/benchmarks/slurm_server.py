@@ -78,6 +78,16 @@ async def measure(server, nodes):
         await server.wait(seconds=15)
         runs.append(await timed(report(body())))
     show("report with a new job on one node in 20", runs)
+    times, sent = [], body()
+    for _ in range(RUNS):
+        reporting = asyncio.create_task(report(sent))
+        while not reporting.done():
+            due = time.perf_counter() + 0.002
+            await asyncio.sleep(0.002)
+            await ask("/rules")
+            times.append(1000 * (time.perf_counter() - due))
+        await reporting
+    print(f"  /rules during a report: {median(times):.1f} ms, at worst {max(times):.1f} of {len(times)}")
     for text in COMMANDS:
         show(text, [await timed(ask(text)) for _ in range(RUNS)])
 

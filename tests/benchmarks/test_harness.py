@@ -1,5 +1,11 @@
 """The benchmarks still run, at tiny sizes. No time is judged here."""
 
+import asyncio
+from contextlib import chdir
+
+from typer.testing import CliRunner
+
+from bot.cli.main import app
 from tests.benchmarks import everything
 from tests.benchmarks.__main__ import print_table, verdict
 from tests.benchmarks.cases import CASES, Plan, Row
@@ -10,18 +16,32 @@ TINY = Size(2, 8, 6, days=2)
 
 
 def rows(capsys):
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in capsys.readouterr().out.splitlines()[2:]]
+    lines = (line for line in capsys.readouterr().out.splitlines() if not line.startswith(("| Seed", "|---")))
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
 
 
 async def test_every_case_gives_a_figure(capsys):
     sizes = dict.fromkeys(["busy_olvi", "olvi", "old_olvi", "large"], TINY)
-    await print_table(Plan(fresh_tokens=True, rounds=2, tours=1, breaches=2, starts=1, load_s=0.3, **sizes), CASES)
+    plan = Plan(fresh_tokens=True, rounds=2, tours=1, breaches=2, starts=1, load_s=0.3, **sizes)
+    async with asyncio.TaskGroup() as side_by_side:  # as most of the time goes on starting servers
+        for name in CASES:
+            side_by_side.create_task(print_table(plan, [name]))
     table = rows(capsys)
     assert len(table) > len(CASES)
     assert all(float(ours.replace(",", "")) >= 0 for _, ours, *_ in table)
 
 
-async def test_every_command_is_timed(capsys):
+async def test_every_command_is_timed(capsys, monkeypatch):
+    async def gpudibs(rig, words, as_a_process=everything.gpudibs):
+        """Starting one takes seconds, so only one command gets its own."""
+        if words == "doctor":
+            await as_a_process(rig, words)
+        else:
+            with chdir(rig.folder):
+                result = await asyncio.to_thread(CliRunner().invoke, app, words)
+            assert result.exit_code == 0, result.output
+
+    monkeypatch.setattr(everything, "gpudibs", gpudibs)
     await everything.print_table([1], seed=1, days=2, rounds=1)
     assert {"`/decline`", "Page: now", "`dibs free`", "`gpudibs doctor`"} <= {label for label, _ in rows(capsys)}
 
