@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterable
 
 from bot.chat.call import Answer, Call
 from bot.chat.grammar import normal
@@ -136,12 +137,13 @@ def mine(call: Call) -> Answer:
 
 
 def schedule(call: Call) -> Answer:
-    node = call.args.node()
-    found = [r for r in call.turn.state.reservations if node is None or (r.place or r.request).node == node]
+    state, node = call.turn.state, call.args.node()
+    waiting = [r for r in state.pending() if (r.place or r.request).node == node]
+    found = [*state.reservations_on(node), *waiting] if node else list(state.reservations)
     return Answer("schedule", lists.schedule(call.voice, node, found), _listed(call, found))
 
 
-def _listed(call: Call, found: list[Reservation]) -> dict[str, object] | None:
+def _listed(call: Call, found: Iterable[Reservation]) -> dict[str, object] | None:
     """Only the shell has a use for them."""
     if call.ask.node is None:
         return None

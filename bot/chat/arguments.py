@@ -204,7 +204,7 @@ class Arguments:
         return Moments(phrase, self.turn.now, self.zone)
 
     def _nodes(self) -> NodeNames:
-        return NodeNames(node.name for node in self.turn.state.nodes)
+        return NodeNames(self.turn.state.nodes.keys())
 
 
 def _is_nothing(text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 from lark import Token
 
@@ -45,9 +46,14 @@ def squashed(name: str) -> str:
     return name.translate(_SEPARATORS)
 
 
+@lru_cache(2)
+def _by_spelling(names: frozenset[str]) -> dict[str, str]:
+    return {squashed(name): name for name in sorted(names)}
+
+
 class NodeNames:
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {squashed(name): name for name in names}
+        self._names = _by_spelling(frozenset(names))
 
     def named(self, word: str) -> str | None:
         return self._names.get(squashed(word))

@@ -1,31 +1,32 @@
 """What `/free` says of a node."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.capacity import NOBODY, Need, crowded_spans, first_fit, room_lasts
 from bot.core.clock import FOREVER, HOUR, MINUTE
 from bot.core.filters import ANY, Filter
 from bot.core.matching import models_for
+from bot.core.memo import Memo
 from bot.core.model import Node
 from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn
-from bot.core.usage import Use, in_service_until, kept_for_runs, usable_on, uses_of, uses_on
+from bot.core.usage import Use, basis_of, in_service_until, kept_for_runs, usable_on, uses_of, uses_on
 
 ADOPT_FOR = 6 * HOUR
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Availability:
     node: Node
     uses: list[Use]
     idle: list[int]
     promised: set[int]  # idle, but picked for an active reservation
     available: int
-    in_service_until: dict[int, datetime] = field(default_factory=dict)
-    by_model: dict[str | None, int] = field(default_factory=dict)  # each alone, since they share the spare
+    in_service_until: dict[int, datetime]
+    by_model: dict[str | None, int]  # each alone, since they share the spare
 
     @property
     def unpromised(self) -> list[int]:
@@ -40,8 +41,25 @@ class Availability:
         return [index for index in self.unpromised if index in alike][: min(count, self.by_model[model])]
 
 
+_OF_ALL_MODELS = Memo[Availability]()
+
+
 def availability(turn: Turn, node: Node, wanted: Filter = ANY) -> Availability:
     """Only GPUs that match are idle or available."""
+    free = _OF_ALL_MODELS.get(node.name, basis_of(turn, node), _of_all_models, turn, node)
+    if free.node is not node:  # it has reported since
+        free = Availability(
+            node, free.uses, free.idle, free.promised, free.available, free.in_service_until, free.by_model
+        )
+    if wanted is ANY or len(models := models_for(turn, node, wanted)) == len(free.by_model):
+        return free
+    by_model = {model: free.by_model[model] for model in models}
+    idle = [index for index in free.idle if node.model_of(index) in models]
+    available = min(free.available, sum(by_model.values()))
+    return replace(free, idle=idle, promised=free.promised.intersection(idle), available=available, by_model=by_model)
+
+
+def _of_all_models(turn: Turn, node: Node) -> Availability:
     uses, idle, active = uses_on(turn, node), usable_on(turn, node), turn.state.active_on(node.name)
     promised = {index for reservation in active for index in reservation.indices}.union(kept_for_runs(turn, node))
     promised.intersection_update(idle)
@@ -52,18 +70,13 @@ def availability(turn: Turn, node: Node, wanted: Filter = ANY) -> Availability:
         not_yet_used = reserved - sum(use.covered for use in uses if model is None or use.gpu in gpus)
         return max(0, len(gpus.intersection(idle)) - max(not_yet_used, len(promised & gpus)))
 
-    left, models = {model: left_of(model) for model in node.models}, models_for(turn, node, wanted)
+    left = {model: left_of(model) for model in node.models}
     in_all = sum(left.values())
     if None not in left and any(reservation.placed.model is None for reservation in active):
         in_all = min(in_all, left_of(None))
     most = max(0, in_all - turn.spare_on(node))
-    by_model = {model: min(most, left[model]) for model in models}
-    if len(models) < len(left):
-        idle = [index for index in idle if node.model_of(index) in models]
-        promised.intersection_update(idle)
-    return Availability(
-        node, uses, idle, promised, min(most, sum(by_model.values())), in_service_until(turn, node), by_model
-    )
+    by_model = {model: min(most, left[model]) for model in left}
+    return Availability(node, uses, idle, promised, most, in_service_until(turn, node), by_model)
 
 
 def available_until(turn: Turn, free: Availability) -> datetime | None:

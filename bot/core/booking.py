@@ -7,7 +7,7 @@ from datetime import timedelta
 from bot.core import claims, planner
 from bot.core.episodes import open_episode
 from bot.core.lookup import find
-from bot.core.matching import matching, most_of_one_model
+from bot.core.matching import matching, most_of_one_model, up_to
 from bot.core.notices import CHANNEL
 from bot.core.people import require_admin
 from bot.core.placing import Change, as_approved, is_too_late, needs_approval, put_in, slot_for
@@ -27,7 +27,7 @@ def reserve(turn: Turn, owner: str, request: Request, card: str | None = None) -
         if earlier.card == card:
             raise AlreadyBooked(earlier)
     nodes = matching(turn, planner.named_or_all(turn, request.node), request.wanted, "reserve", request.node)
-    most = max((most_of_one_model(turn, node, request.wanted) for node in nodes), default=0)
+    most = up_to(request.gpus, (most_of_one_model(turn, node, request.wanted) for node in nodes))
     if request.gpus > most:
         raise NoSuchGpus(request, most)
     if request.length > policy.max_length:
@@ -104,9 +104,7 @@ def tell_owner(turn: Turn, changed_by: str, reservation: Reservation) -> Reserva
 
 def _pending(turn: Turn, verb: Verb, admin: str, key: str | None) -> Reservation:
     require_admin(turn, admin)
-    reservation = find(
-        turn, verb, key, turn.state.reservations.tagged("request") + turn.state.reservations.tagged("claim")
-    )
+    reservation = find(turn, verb, key, turn.state.pending())
     if reservation.status is not Status.PENDING:
         raise DoesNotApply("not pending", reservation)
     return reservation

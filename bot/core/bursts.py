@@ -1,6 +1,6 @@
 """The rest between two of a person's bursts, without which they would add up to a long one."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -15,7 +15,7 @@ Span = tuple[datetime, datetime]
 def rests(turn: Turn, owner: str, node: str, limit: Limit, booked: list[Slot]) -> list[Span]:
     """In order and apart, the times around the owner's booked and running bursts in which only the limit holds."""
     spans: list[Span] = []
-    for begins, ends in _above(limit.gpus, booked):
+    for begins, ends in above(limit.gpus, booked):
         spans += (begins - limit.burst_for, begins), (ends, ends + limit.burst_for)
     if len(ages := _held_since(turn, owner, node)) > limit.gpus:
         ends = max(ages[limit.gpus] + limit.burst_for, turn.now)
@@ -30,7 +30,7 @@ def rests(turn: Turn, owner: str, node: str, limit: Limit, booked: list[Slot]) -
 
 def totals(slots: list[Slot]) -> Iterator[tuple[datetime, int]]:
     """Each instant at which their sum may change, with the sum from then on."""
-    changes: Counter[datetime] = Counter()
+    changes: dict[datetime, int] = defaultdict(int)
     for slot in slots:
         changes[slot.start] += slot.gpus
         changes[slot.end] -= slot.gpus
@@ -40,7 +40,7 @@ def totals(slots: list[Slot]) -> Iterator[tuple[datetime, int]]:
         yield moment, total
 
 
-def _above(most: int, slots: list[Slot]) -> Iterator[Span]:
+def above(most: float, slots: list[Slot]) -> Iterator[Span]:
     since = None
     for moment, total in totals(slots):
         if total > most:

@@ -1,10 +1,12 @@
 """When a node has room: the one definition of "fits"."""
 
 import math
+from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from heapq import merge
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,10 +18,12 @@ from bot.core.limits import add_up, limit_of
 from bot.core.matching import models_for
 from bot.core.model import Node
 from bot.core.reservation import Claim, Reservation, Slot
-from bot.core.state import Turn
+from bot.core.state import START, Turn, by_start
 from bot.core.usage import takers_of
 
 NOBODY = ""
+_ALWAYS = datetime.min.replace(tzinfo=UTC)
+_WHEN = itemgetter(0)
 
 Booking = tuple[str, Slot]  # with its owner
 # A slot's part in all reserved GPUs, in long-reserved GPUs, in the asker's own, and in those of the model asked for.
@@ -86,13 +90,14 @@ class UnreservedUse:
         return len({gpu for gpus in beyond for gpu in gpus})
 
 
-def overlapping(reservations: list[Reservation], need: Need, start: datetime, end: datetime) -> list[Reservation]:
+def overlapping(reservations: Iterable[Reservation], need: Need, start: datetime, end: datetime) -> list[Reservation]:
     found = [r for r in reservations if (slot := r.slot) and slot.end > start and slot.start < end]
-    return [r for r in found if r.key not in need.lifted]
+    return [r for r in found if r.key not in need.lifted] if need.lifted else found
 
 
-def own_in_scope(turn: Turn, node: Node, need: Need) -> list[Reservation]:
-    own = [r for r in turn.state.reservations_of(need.owner) if r.slot]
+def own_during(turn: Turn, node: Node, need: Need, start: datetime, end: datetime) -> list[Reservation]:
+    """The asker's reservations that count towards the same limit as the node."""
+    own = overlapping(turn.state.reservations_of(need.owner), need, start, end)
     return [r for r in own if add_up(turn, need.owner, r.placed.node, node.name)]
 
 
@@ -108,7 +113,7 @@ def rests(turn: Turn, node: Node, need: Need) -> list[bursts.Span]:
     limit = limit_of(turn, need.owner, node.name)
     if need.owner == NOBODY or need.approved or need.extra or limit.lasting(need.length) == limit.gpus:
         return []
-    booked = [r.placed for r in own_in_scope(turn, node, need) if r.key not in need.lifted]
+    booked = [r.placed for r in own_during(turn, node, need, _ALWAYS, FOREVER)]
     return bursts.rests(turn, need.owner, node.name, limit, booked)
 
 
@@ -124,15 +129,14 @@ def crowded_spans(
         for model in (node.models if since < jobs_end and is_in_use else ())
     }
 
-    steps = _steps(turn, node, need, since, until)
-    steps += (jobs_end, NOBODY, None, 0, 0, 0, 0), (FOREVER, NOBODY, None, 0, 0, 0, 0)
-    if windows := turn.state.maintenance.tagged(node.name):
-        windows = [window for window in windows if window.overlaps(since, until)]
-        steps += ((edge, NOBODY, None, 0, 0, 0, 0) for window in windows for edge in (window.start, window.end))
+    edges = [jobs_end, FOREVER]
+    windows = [window for window in turn.state.maintenance.tagged(node.name) if window.overlaps(since, until)]
+    edges += (edge for window in windows for edge in (window.start, window.end))
+    steps = _steps(turn, node, need, since, until, edges)
     out: Collection[int] = ()
     reserved: dict[str | None, Counter[str | None]] = {model: Counter() for model in jobs}
     load = long_load = own_load = model_load = 0
-    for moment, owner, booked, change, long_change, own_change, model_change in sorted(steps, key=itemgetter(0)):
+    for moment, owner, booked, change, long_change, own_change, model_change in steps:
         if moment > since:
             if windows:
                 out = out_at(windows, node, since)
@@ -164,7 +168,10 @@ def _room(turn: Turn, node: Node, need: Need, out: Collection[int]) -> tuple[int
     return room, room if takes_spare else room - turn.spare_on(node), model_room
 
 
-def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime) -> list[_Step]:
+def _steps(
+    turn: Turn, node: Node, need: Need, since: datetime, until: datetime, edges: list[datetime]
+) -> Iterator[_Step]:
+    """In order, and only as far as they are read, since the answer is mostly near the start of a long calendar."""
     state, short_job = turn.state, turn.policy.short_job
 
     def weights(owner: str, slot: Slot) -> _Weights:
@@ -172,15 +179,14 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
         own = slot.gpus if owner == need.owner and add_up(turn, owner, slot.node, node.name) else 0
         return here, here if slot.end - slot.start > short_job else 0, own, here if slot.model == need.model else 0
 
-    elsewhere = [r for r in own_in_scope(turn, node, need) if r.placed.node != node.name]
-    booked = [
-        (r.owner, r.placed) for r in overlapping(state.reservations_on(node.name) + elsewhere, need, since, until)
-    ]
-    steps: list[_Step] = []
-    for owner, slot in (*booked, *need.planned):
+    def steps_of(owner: str, slot: Slot) -> tuple[_Step, _Step]:
         load, long_load, own, alike = weights(owner, slot)
-        steps.append((slot.start, owner, slot.model, load, long_load, own, alike))
-        steps.append((slot.end, owner, slot.model, -load, -long_load, -own, -alike))
+        begins = slot.start, owner, slot.model, load, long_load, own, alike
+        return begins, (slot.end, owner, slot.model, -load, -long_load, -own, -alike)
+
+    steps: list[_Step] = [(edge, NOBODY, None, 0, 0, 0, 0) for edge in edges]
+    for booking in need.planned:
+        steps += steps_of(*booking)
     for begins, ends in rests(turn, node, need):
         limit = limit_of(turn, need.owner, node.name)
         barred = limit.burst_gpus - limit.gpus
@@ -190,7 +196,19 @@ def _steps(turn: Turn, node: Node, need: Need, since: datetime, until: datetime)
             rest = Claim(claim.slot, tuple(move for move in claim.moves if move.key not in need.lifted))
             freed = [(move.owner, move.old) for move in rest.moves]
             steps += _held_for_a_claim(rest.bookings(reservation.owner), freed, weights)
-    return steps
+    steps.sort(key=_WHEN)
+    elsewhere = [r for r in own_during(turn, node, need, since, until) if r.placed.node != node.name]
+    calendar = state.calendar_of(node.name)
+    for r in merge(calendar, by_start(elsewhere), key=START) if elsewhere else calendar:
+        if (slot := r.placed).start >= until:
+            break
+        if slot.end > since and r.key not in need.lifted:
+            while steps[0][0] < slot.start:
+                yield steps.pop(0)
+            up, down = steps_of(r.owner, slot)
+            yield up
+            insort(steps, down, key=_WHEN)
+    yield from steps
 
 
 def _held_for_a_claim(
@@ -215,15 +233,30 @@ def first_fit(
     turn: Turn, node: Node, need: Need, earliest: datetime, latest: datetime, *, jobs_go_on: bool = False
 ) -> Slot | None:
     """The first slot that starts between `earliest` and `latest`, both included."""
-    start, end = earliest, need.slot(node.name, earliest).end
     jobs_end = FOREVER if jobs_go_on else turn.notice_ends
-    for begins, ends, _ in crowded_spans(turn, node, need, earliest, need.slot(node.name, latest).end, jobs_end):
-        if begins >= end:
-            break
-        if ends > latest:
-            return None
-        start, end = ends, floor_minute(ends) + need.length
+    spans = crowded_spans(turn, node, need, earliest, need.slot(node.name, latest).end, jobs_end)
+    start = _first_gap(spans, need, earliest, latest)
     return need.slot(node.name, start) if start <= latest else None
+
+
+def first_within_limit(turn: Turn, node: Node, need: Need, earliest: datetime) -> datetime:
+    """Nothing fits before this, however empty the node, because of the asker's own reservations."""
+    own_room = own_limit(turn, node, need) - need.gpus
+    if own_room < 0:
+        return FOREVER
+    own = [r.placed for r in own_during(turn, node, need, earliest, FOREVER)]
+    return _first_gap(bursts.above(own_room, own), need, earliest, FOREVER)
+
+
+def _first_gap(spans: Iterable[Crowding | bursts.Span], need: Need, start: datetime, latest: datetime) -> datetime:
+    end = floor_minute(start) + need.length
+    for span in spans:
+        if span[0] >= end:
+            break
+        if (start := span[1]) > latest:
+            break
+        end = floor_minute(start) + need.length
+    return start
 
 
 def outlasts_jobs(turn: Turn, need: Need, slot: Slot) -> bool:

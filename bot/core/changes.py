@@ -1,5 +1,6 @@
 """Changing a reservation. A change must fit, and never displaces anyone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
@@ -134,7 +135,7 @@ def close(turn: Turn, verb: Verb, person: str, key: str | None) -> Reservation:
     return _changed(turn, person, turn.state.reservations.put(closed))
 
 
-def _active_first(turn: Turn, person: str) -> list[Reservation]:
+def _active_first(turn: Turn, person: str) -> Sequence[Reservation]:
     """One releases or extends what one is using, if anything."""
     own = turn.state.reservations_of(person)
     return [reservation for reservation in own if reservation.status is Status.ACTIVE] or own

@@ -1,5 +1,7 @@
 """Which of the cluster's GPUs a filter lets through."""
 
+from collections.abc import Iterable
+
 from bot.core.filters import Filter, miss
 from bot.core.model import Node
 from bot.core.refusals import NoMatch
@@ -16,7 +18,7 @@ def models_for(turn: Turn, node: Node, wanted: Filter) -> list[str | None]:
         return list(node.models)
     if not in_group(turn, node.name, wanted):
         return []
-    return [model for model in node.models if miss(wanted, node.spec(model)) is None]
+    return [model for model, spec in node.specs.items() if miss(wanted, spec) is None]
 
 
 def matching(turn: Turn, nodes: list[Node], wanted: Filter, verb: str, named: str | None) -> list[Node]:
@@ -29,3 +31,12 @@ def matching(turn: Turn, nodes: list[Node], wanted: Filter, verb: str, named: st
 
 def most_of_one_model(turn: Turn, node: Node, wanted: Filter, out: set[int] | None = None) -> int:
     return max((len(set(node.healthy_of(m)) - (out or set())) for m in models_for(turn, node, wanted)), default=0)
+
+
+def up_to(enough: int, sizes: Iterable[int]) -> int:
+    """The largest, or 0. It looks no further once one is enough."""
+    most = 0
+    for size in sizes:
+        if (most := max(most, size)) >= enough:
+            break
+    return most

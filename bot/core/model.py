@@ -10,6 +10,7 @@ from typing import Literal
 
 from bot.core.filters import ANY, Filter
 from bot.core.hardware import Spec, spec_of
+from bot.core.memo import Memo
 from bot.core.table import Record
 
 UNLINKED = "unix:"
@@ -242,15 +243,17 @@ class Node(Record):
 
     @property
     def is_mixed(self) -> bool:
-        return len({gpu.model for gpu in self.gpus if gpu.model}) > 1
+        return None not in self.models
 
     @property
     def models(self) -> Mapping[str | None, tuple[Gpu, ...]]:
         """What is booked separately, humblest first. A node with one model has only None, which means any GPU."""
-        if not self.is_mixed:
-            return {None: self.gpus}
-        named = sorted((gpu for gpu in self.gpus if gpu.model), key=lambda gpu: gpu.spec().worth)
-        return {name: tuple(g for g in self.gpus if g.model == name) for name in dict.fromkeys(g.model for g in named)}
+        return _MODELS.get(self.name, self.gpus, _by_model, self.gpus)
+
+    @property
+    def specs(self) -> Mapping[str | None, Spec]:
+        """Of each of its `models`."""
+        return _SPECS.get(self.name, (self.gpus, self.cuda), _by_spec, self)
 
     def healthy_of(self, model: str | None) -> list[int]:
         return [gpu.index for gpu in self.gpus if gpu.fault is None and model in (None, gpu.model)]
@@ -259,10 +262,28 @@ class Node(Record):
         return next((gpu.model for gpu in self.gpus if gpu.index == index), None) if self.is_mixed else None
 
     def spec(self, model: str | None) -> Spec:
-        """Of the one with the least memory, since a reservation may get any of them."""
-        alike = [gpu for gpu in self.gpus if gpu.model and model in (None, gpu.model)] or self.gpus
-        least = min(alike, key=lambda gpu: (gpu.fault is not None, gpu.mib or 0), default=None)
-        return least.spec(self.cuda) if least else spec_of(None)
+        return self.specs.get(model) or _least_spec(self, model)
+
+
+_MODELS, _SPECS = Memo[dict[str | None, tuple[Gpu, ...]]](), Memo[dict[str | None, Spec]]()
+
+
+def _by_model(gpus: tuple[Gpu, ...]) -> dict[str | None, tuple[Gpu, ...]]:
+    if len({gpu.model for gpu in gpus if gpu.model}) <= 1:
+        return {None: gpus}
+    named = sorted((gpu for gpu in gpus if gpu.model), key=lambda gpu: gpu.spec().worth)
+    return {name: tuple(g for g in gpus if g.model == name) for name in dict.fromkeys(g.model for g in named)}
+
+
+def _by_spec(node: Node) -> dict[str | None, Spec]:
+    return {model: _least_spec(node, model) for model in node.models}
+
+
+def _least_spec(node: Node, model: str | None) -> Spec:
+    """Of the one with the least memory, since a reservation may get any of them."""
+    alike = [gpu for gpu in node.gpus if gpu.model and model in (None, gpu.model)] or node.gpus
+    least = min(alike, key=lambda gpu: (gpu.fault is not None, gpu.mib or 0), default=None)
+    return least.spec(node.cuda) if least else spec_of(None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,9 +45,9 @@ def observe(turn: Turn, node: Node, reading: Reading, *, steady: bool) -> Node:
     heard_at = FOREVER if steady else now
     return replace(
         node,
-        gpus=gpus,
+        gpus=node.gpus if gpus == node.gpus else gpus,  # the very same are quicker to compare
         cuda=reading.cuda or cuda_of_driver(reading.driver),
-        holdings=tuple(holdings),
+        holdings=node.holdings if tuple(holdings) == node.holdings else tuple(holdings),
         heard_at=heard_at,
         unknown_since=None,
         problem=None,

@@ -97,8 +97,7 @@ def beside(turn: Turn, reservation: Reservation, start: datetime, end: datetime)
 
 def hours_left(turn: Turn, owner: str, apart_from: Reservation) -> float:
     """How many more GPU-hours this person may book without asking."""
-    others = (r for r in turn.state.reservations_of(owner) if r.number != apart_from.number)
-    slots = filter(None, (r.place for r in others))
+    slots = [slot for r in turn.state.reservations_of(owner) if r.number != apart_from.number and (slot := r.place)]
     return turn.policy.max_booked - sum(slot.gpus * (slot.end - max(slot.start, turn.now)) / HOUR for slot in slots)
 
 
@@ -189,7 +188,8 @@ def depends_on_jobs(turn: Turn, reservation: Reservation) -> bool:
 def settle_models(turn: Turn, node: Node) -> None:
     """After a change of cards. A reservation that fits no one model of a node that is now mixed keeps any GPUs."""
     models = node.models
-    for r in sorted((r for r in turn.state.reservations_on(node.name) if r.placed.model not in models), key=_seniority):
+    unsettled = [r for r in turn.state.reservations_on(node.name) if r.slot and r.slot.model not in models]
+    for r in sorted(unsettled, key=_seniority):
         slot, need = r.placed, replace(need_of(turn, r, as_it_stands(r)), extra=True, model=None)
         ways = choices(turn, node, need)
         ways.sort(key=lambda way: -len(set(r.indices).intersection(node.healthy_of(way.model))))

@@ -11,13 +11,14 @@ from bot.core.capacity import (
     first_fit,
     outlasts_jobs,
     overlapping,
-    own_in_scope,
+    own_during,
     own_limit,
     rests,
 )
 from bot.core.clock import FOREVER, MINUTE, round_up
 from bot.core.limits import limit_of
 from bot.core.model import Node
+from bot.core.prospects import Rank, prospects
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Request, Slot
 from bot.core.state import Turn, name_order
@@ -101,7 +102,7 @@ def obstacles(turn: Turn, need: Need, named: str | None, start: datetime, end: d
         if not node.known and (start < turn.notice_ends or not named):
             found.stale.append(node.name)
             continue
-        own = overlapping(own_in_scope(turn, node, need), need, start, end)
+        own = own_during(turn, node, need, start, end)
         total = peak([reservation.placed for reservation in own]) + need.gpus
         if total > (most := own_limit(turn, node, need)):
             found.most = max(found.most or 0, int(most))
@@ -142,9 +143,15 @@ def preferred(turn: Turn, need: Need, tied: list[Slot]) -> Slot:
     if len(tied) == 1:
         return tied[0]
     home = last_node_of(turn, need.owner)
-    tied = sorted(tied, key=lambda slot: _humility(turn, need, slot) if slot.model else ())
-    tied.sort(key=lambda slot: (slot.node != home, _booked_during(turn, need, slot), name_order(slot.node)))
-    return next((slot for slot in tied if outlasts_jobs(turn, need, slot)), tied[0])
+    return min(
+        tied, key=lambda slot: (_rank(turn, need, slot, home), _humility(turn, need, slot) if slot.model else ())
+    )
+
+
+def _rank(turn: Turn, need: Need, slot: Slot, home: str | None) -> Rank:
+    others = (r.placed for r in overlapping(turn.state.begun_by(slot.node, slot.end), need, slot.start, slot.end))
+    booked = sum((o.gpus * (min(o.end, slot.end) - max(o.start, slot.start)) for o in others), timedelta())
+    return Rank(slot.start, not outlasts_jobs(turn, need, slot), slot.node != home, booked, name_order(slot.node))
 
 
 def _humility(turn: Turn, need: Need, slot: Slot) -> tuple[int, ...]:
@@ -155,6 +162,21 @@ def _humility(turn: Turn, need: Need, slot: Slot) -> tuple[int, ...]:
 
 
 def best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime) -> Slot | None:
+    if len(nodes) <= _FIRST_FEW:
+        return best_of_all(turn, need, nodes, earliest, latest)
+    home = last_node_of(turn, need.owner)
+    found: tuple[Rank, Slot] | None = None
+    for hope, node in prospects(turn, need, nodes, earliest, latest, home):
+        if found and found[0] <= hope:
+            break
+        if slot := best_of_all(turn, need, [node], earliest, found[1].start if found else latest):
+            rank = _rank(turn, need, slot, home)
+            found = found if found and found[0] <= rank else (rank, slot)
+    return found[1] if found else None
+
+
+def best_of_all(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime) -> Slot | None:
+    """By searching every one of them."""
     tied: list[Slot] = []
     for node in nodes:
         for choice in choices(turn, node, need):
@@ -163,11 +185,6 @@ def best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: 
                     tied, latest = [], slot.start
                 tied.append(slot)
     return preferred(turn, need, tied) if tied else None
-
-
-def _booked_during(turn: Turn, need: Need, slot: Slot) -> timedelta:
-    others = (r.placed for r in overlapping(turn.state.reservations_on(slot.node), need, slot.start, slot.end))
-    return sum((o.gpus * (min(o.end, slot.end) - max(o.start, slot.start)) for o in others), timedelta())
 
 
 def peak(slots: list[Slot]) -> int:

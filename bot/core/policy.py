@@ -122,7 +122,7 @@ class Policy:
         return cache(lambda node: tuple(name for name, group in groups if matches(node, group.nodes)))
 
     def spare_on(self, node: str, installed_gpus: int) -> int:
-        for rules in (self.nodes.get(node), *(self.groups[name] for name in self.groups_of(node))):
+        for rules in (self.nodes.get(node), *map(self.groups.get, self.groups_of(node))):
             if rules and rules.spare_gpus is not None:
                 return rules.spare_gpus
         return self.spare_gpus if installed_gpus >= SMALLEST_NODE_WITH_A_SPARE else 0

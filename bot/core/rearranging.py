@@ -116,7 +116,8 @@ class _Search:
     def _near(self, node: str, owner: str, since: datetime, until: datetime, lifted: _Lifted) -> list[Reservation]:
         """What could be lifted to make room for this owner: on the node, or within their own limit elsewhere."""
         state = self._turn.state
-        near = state.reservations_on(node) + [r for r in state.reservations_of(owner) if r.slot and r.slot.node != node]
+        elsewhere = [r for r in state.reservations_of(owner) if r.slot and r.slot.node != node]
+        near = [*state.reservations_on(node), *elsewhere]
         self._spend(len(near))
         return [r for r in self._movable(near, since, until) if r.key not in lifted]
 

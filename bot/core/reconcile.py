@@ -12,6 +12,7 @@ from bot.core import breaches, claims, drives, life, maintenance, objections, ro
 from bot.core.clock import FOREVER
 from bot.core.hearing import is_interrupted, note_uptime
 from bot.core.liveness import check_liveness
+from bot.core.model import UNLINKED, Lab, Node
 from bot.core.occupancy import forget_departed
 from bot.core.placing import after_jobs_end, settle_models
 from bot.core.reservation import Reservation, Slot, Status
@@ -24,10 +25,36 @@ Subject = tuple[Kind, str]
 
 
 def everything(state: State) -> set[Subject]:
-    subjects: set[Subject] = {("reservation", reservation.key) for reservation in state.reservations}
+    subjects = _judged(state, state.nodes, (episode.holder for episode in state.episodes))
+    subjects.update(("reservation", reservation.key) for reservation in state.reservations)
     subjects.update(("watch", watch.key) for watch in state.watches)
-    subjects.update(("node", node.name) for node in state.nodes)
-    subjects.update(("holder", episode.holder) for episode in state.episodes)
+    return subjects
+
+
+def judged_anew(state: State) -> set[Subject]:
+    """What needs a look because this draft has paused or resumed the bot, or linked or exempted an account."""
+    if state.lab.paused != (state.labs.before(state.lab.key) or Lab()).paused:
+        return _judged(state, state.nodes, (episode.holder for episode in state.episodes))
+    if not (accounts := {*state.links.changes, *state.rulings.changes}):
+        return set()
+    links = (link for account in accounts for link in (state.links.before(account), state.links.get(account)) if link)
+    holders = {UNLINKED + account for account in accounts}.union(link.person for link in links)
+    nodes = [node for node in state.nodes if not accounts.isdisjoint(_accounts_on(node))]
+    for holder in holders:
+        nodes += state.nodes_held_by(holder)
+        nodes += (state.nodes[r.slot.node] for r in state.reservations_of(holder) if r.slot)
+    return _judged(state, nodes, holders)
+
+
+def _accounts_on(node: Node) -> list[str | None]:
+    homes = (account for drive in node.drives for account, _ in drive.homes)
+    return [*node.tags, *homes, *(each.account for each in (*node.troubles, node.shortage) if each)]
+
+
+def _judged(state: State, nodes: Iterable[Node], holders: Iterable[str]) -> set[Subject]:
+    subjects: set[Subject] = {("node", node.name) for node in nodes}
+    subjects.update(("holder", holder) for holder in holders)
+    subjects.update(("reservation", reservation.key) for reservation in state.pending())
     subjects.update(("slurm", agent.name) for agent in state.slurm_agents)
     subjects.update(("slurm", allocation.login) for allocation in state.allocations)
     return subjects

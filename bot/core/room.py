@@ -1,6 +1,6 @@
 """Getting a reservation its GPUs: which they are, and whose unreserved use is in the way."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from itertools import product
@@ -91,7 +91,7 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
     """The unreserved use that has to end for this reservation to fit."""
     slot, node, short_job = reservation.placed, turn.state.nodes[reservation.placed.node], turn.policy.short_job
     since = max(slot.start, turn.now)
-    beside = [r for r in turn.state.reservations_on(node.name) if r.placed.start < slot.end and r.placed.end > since]
+    beside = [r for r in turn.state.begun_by(node.name, slot.end) if r.placed.end > since and r.placed.start < slot.end]
     found: dict[Use, None] = {}
     starts = [r.placed.start for r in beside]
     starts += (w.start for w in turn.state.maintenance.tagged(node.name) if w.overlaps(since, slot.end))
@@ -108,7 +108,7 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
 def give_heads_up(turn: Turn, reservation: Reservation) -> Reservation:
     """Someone who has heard that their job must end by this start, or sooner, learns nothing from a second DM."""
     slot = reservation.placed
-    sooner = (r.room for r in turn.state.reservations_on(slot.node) if r.placed.start <= slot.start)
+    sooner = (r.room for r in turn.state.begun_by(slot.node, slot.start))
     know = {holder for room in sooner for holder in room.warned + room.asked_before + room.asked_after}
     to = [holder for holder in _holders(booked_over(turn, reservation)) if holder not in know]
     if to:
@@ -120,8 +120,7 @@ def give_heads_up(turn: Turn, reservation: Reservation) -> Reservation:
 def ask_for_room(turn: Turn, node: Node) -> datetime:
     """Ask those in the way of each reservation that is active or nearly so, and say when the next can be asked."""
     state, grace, due = turn.state, turn.policy.limit_grace, FOREVER
-    soon = turn.now + ASK_AHEAD
-    near = [r for r in state.reservations_on(node.name) if r.slot and r.slot.start <= soon]
+    near = state.begun_by(node.name, turn.now + ASK_AHEAD)
     held = uses_on(turn, node) if near else []
     asked_now: set[str] = set()
     # Last booked first, since it is the one that goes short.
@@ -153,7 +152,7 @@ def ask_for_room(turn: Turn, node: Node) -> datetime:
 def wanted_back(turn: Turn, reservation: Reservation, holder: str) -> list[int]:
     """Which of this holder's GPUs are in the way of a reservation that is active or nearly so."""
     node, moment = turn.state.nodes[reservation.placed.node], max(reservation.placed.start, turn.now)
-    running = _running_at(turn, turn.state.reservations_on(node.name), moment)
+    running = _running_at(turn, turn.state.begun_by(node.name, moment), moment)
     return [
         use.gpu for use in _in_the_way(turn, node, running, moment, reservation.placed.model) if use.holder == holder
     ]
@@ -177,7 +176,7 @@ def _in_the_way(
 
     Use by an unknown owner keeps its place in that order, so that nobody else is asked in its stead.
     """
-    lacking: Counter[tuple[str | None, str | None]] = Counter()
+    lacking: dict[tuple[str | None, str | None], int] = defaultdict(int)
     for reservation in running:
         lacking[reservation.owner, reservation.placed.model] += reservation.gpus
     out = turn.out_of_service(node, moment)

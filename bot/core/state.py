@@ -1,12 +1,16 @@
 """Everything that the rules know, and one turn of deciding on a draft of it."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property
+from operator import attrgetter
 
 from bot.core.clock import MINUTE, floor_minute, round_up
 from bot.core.downtime import Maintenance, out_at
+from bot.core.memo import Memo
 from bot.core.model import (
     UNLINKED,
     DriveMark,
@@ -29,6 +33,13 @@ from bot.core.slurm.records import Allocation, Cluster, SlurmWatch
 from bot.core.table import Table, Tables
 
 OFFERS_LAST = 15 * MINUTE
+START = attrgetter("slot.start")
+_ACTIVE_ON = f"{Status.ACTIVE} on "
+_CALENDARS = Memo[list[Reservation]]()
+
+
+def by_start(placed: Iterable[Reservation]) -> list[Reservation]:
+    return sorted(placed, key=START)
 
 
 @cache
@@ -85,14 +96,26 @@ class State(Tables):
         found = {node.name: node for account in self.accounts_of(holder) for node in self.nodes.tagged(account)}
         return [found[name] for name in sorted(found, key=name_order)]
 
-    def reservations_of(self, owner: str) -> list[Reservation]:
+    def reservations_of(self, owner: str) -> tuple[Reservation, ...]:
         return self.reservations.tagged(f"of {owner}")
 
-    def reservations_on(self, node: str) -> list[Reservation]:
+    def reservations_on(self, node: str) -> tuple[Reservation, ...]:
         return self.reservations.tagged(f"on {node}")
 
+    def calendar_of(self, node: str) -> list[Reservation]:
+        """Its reservations by their starts, so that a look at the next hours need not go through them all."""
+        found = self.reservations_on(node)
+        return _CALENDARS.get(node, found, by_start, found)
+
+    def begun_by(self, node: str, moment: datetime) -> list[Reservation]:
+        calendar = self.calendar_of(node)
+        return calendar[: bisect_right(calendar, moment, key=START)]
+
     def active_on(self, node: str) -> list[Reservation]:
-        return sorted(self.reservations.tagged(f"{Status.ACTIVE} on {node}"), key=lambda r: r.number)
+        return sorted(self.reservations.tagged(_ACTIVE_ON + node), key=lambda r: r.number)
+
+    def pending(self) -> tuple[Reservation, ...]:
+        return self.reservations.tagged("request") + self.reservations.tagged("claim")
 
     def open_claims(self) -> list[tuple[Reservation, Claim]]:
         return [(r, r.claim) for r in sorted(self.reservations.tagged("claim"), key=lambda r: r.number) if r.claim]
@@ -145,11 +168,12 @@ class Turn:
         return self.policy.spare_on(node.name, len(node.gpus))
 
     def out_of_service(self, node: Node, moment: datetime | None = None) -> set[int]:
-        return out_at(self.state.maintenance.tagged(node.name), node, moment or self.now)
+        windows = self.state.maintenance.tagged(node.name)
+        return out_at(windows, node, moment or self.now) if windows else set()
 
     def retired(self, node: Node) -> set[int]:
         """The GPUs that are out of service until further notice."""
-        return out_at((w for w in self.state.maintenance.tagged(node.name) if w.is_open_ended), node, self.now)
+        return out_at([w for w in self.state.maintenance.tagged(node.name) if w.is_open_ended], node, self.now)
 
     def is_displaced(self, reservation: Reservation, moment: datetime) -> bool:
         """Whether maintenance keeps it from its GPUs at that moment."""

@@ -1,6 +1,6 @@
 """Indexed collections of frozen records, with drafts that leave the original untouched."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Generic, Self, TypeVar
 
@@ -34,11 +34,16 @@ class Table(Generic[R]):
         self._base = base
         self._rows: dict[str, R] = {}
         self._tagged: dict[str, dict[str, R]] = {}
+        self._touched: dict[str, set[str]] = {}  # in a draft: by tag, the changed keys that have or had it
+        self._listed: dict[str, tuple[R, ...]] = {}  # what `tagged` has answered, until one of those rows changes
 
     def get(self, key: str) -> R | None:
         if self._base is None or key in self.changes:
             return self._rows.get(key)
-        return self._base.get(key)
+        return self._base._rows.get(key)
+
+    def keys(self) -> frozenset[str]:
+        return frozenset(self._base._rows if self._base else ()).difference(self.changes).union(self._rows)
 
     def __getitem__(self, key: str) -> R:
         row = self.get(key)
@@ -51,16 +56,22 @@ class Table(Generic[R]):
         return self._base.get(key) if self._base else None
 
     def __iter__(self) -> Iterator[R]:
-        inherited = [] if self._base is None else [row for row in self._base if row.key not in self.changes]
-        return iter([*inherited, *self._rows.values()])
+        return iter(_merged(self._base._rows if self._base else {}, self.changes, self._rows))
 
-    def tagged(self, tag: str) -> list[R]:
-        inherited = {} if self._base is None else self._base._tagged.get(tag, {})
-        kept = [row for key, row in inherited.items() if key not in self.changes]
-        return [*kept, *self._tagged.get(tag, {}).values()]
+    def tagged(self, tag: str) -> tuple[R, ...]:
+        table = self if self._base is None or tag in self._touched else self._base
+        if listed := table._listed.get(tag):
+            return listed
+        if table._base:
+            listed = _merged(table._base._tagged.get(tag, {}), self._touched[tag], self._tagged.get(tag, {}))
+        elif tag in table._tagged:
+            listed = tuple(table._tagged[tag].values())
+        else:
+            return ()
+        return table._listed.setdefault(tag, listed)
 
     def put(self, row: R) -> R:
-        if row != self.get(row.key):
+        if row is not (old := self.get(row.key)) and row != old:
             self._set(row.key, row)
         return row
 
@@ -75,15 +86,29 @@ class Table(Generic[R]):
     def _set(self, key: str, row: R | None) -> None:
         if self._base is not None:
             self.changes[key] = row
+            for version in filter(None, (self._base.get(key), row)):
+                for tag in version.tags:
+                    self._touched.setdefault(tag, set()).add(key)
+                    self._listed.pop(tag, None)
         if old := self._rows.pop(key, None):
             for tag in set(old.tags):
+                self._listed.pop(tag, None)
                 del self._tagged[tag][key]
                 if not self._tagged[tag]:
                     del self._tagged[tag]
         if row is not None and row.live:
             self._rows[key] = row
             for tag in row.tags:
+                self._listed.pop(tag, None)
                 self._tagged.setdefault(tag, {})[key] = row
+
+
+def _merged(inherited: dict[str, R], changed: Collection[str], own: dict[str, R]) -> tuple[R, ...]:
+    if changed:
+        inherited = inherited.copy()
+        for key in changed:
+            inherited.pop(key, None)
+    return *inherited.values(), *own.values()
 
 
 @dataclass(frozen=True)

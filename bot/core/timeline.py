@@ -14,7 +14,7 @@ Fullness = Literal["past", "empty", "light", "half", "heavy", "full", "some out"
 
 
 def fullness(turn: Turn, node: Node, model: str | None, stretches: list[tuple[datetime, datetime]]) -> list[Fullness]:
-    slots = [r.placed for r in turn.state.reservations_on(node.name) if r.placed.model in (None, model)]
+    slots = [r.placed for r in turn.state.begun_by(node.name, stretches[-1][1]) if r.placed.model in (None, model)]
     spare, node = 0 if model else turn.spare_on(node), replace(node, gpus=node.models[model])
     return [_during(turn, node, spare, slots, since, until) for since, until in stretches]
 

@@ -1,7 +1,7 @@
 """A node's holdings as people's use, set against their reservations."""
 
 from bisect import insort
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -28,6 +28,22 @@ class Use:
         return self.idle_since is not None
 
 
+def basis_of(turn: Turn, node: Node) -> object:
+    """For a `Memo`: all that bears on a node's use and its room, apart from claims. A heartbeat leaves it the same."""
+    state, now = turn.state, turn.now
+    runs, windows = state.runs.tagged(node.name), state.maintenance.tagged(node.name)
+    return (
+        turn.policy,
+        node.gpus,
+        node.holdings,
+        node.unknown_since,
+        [state.links.get(held.account) for held in node.holdings if held.account],
+        state.reservations_on(node.name),
+        runs and [(run, state.reservations.get(run.reservation)) for run in runs],
+        windows and [(window, window.start <= now, window.end <= now) for window in windows],
+    )
+
+
 def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
     """Oldest first. For a node that is not `known`, this is the last that was seen."""
     return _uses_among(turn, node, [held for held in node.holdings if departed_too or not held.left_at])
@@ -35,10 +51,10 @@ def uses_on(turn: Turn, node: Node, *, departed_too: bool = False) -> list[Use]:
 
 def _uses_among(turn: Turn, node: Node, holdings: list[Holding]) -> list[Use]:
     active = {reservation.key: reservation for reservation in turn.state.active_on(node.name)}
-    cover: Counter[tuple[str | None, str | None]] = Counter()  # by owner and model
+    cover: dict[tuple[str | None, str | None], int] = defaultdict(int)  # by owner and model
     for reservation in active.values():
         cover[reservation.owner, reservation.placed.model] += reservation.gpus
-    models = {gpu.index: gpu.model for gpu in node.gpus} if any(model for _, model in cover) else {}
+    models = {gpu.index: gpu.model for gpu in node.gpus} if active and any(model for _, model in cover) else {}
     # A job started with `dibs run` is covered on its own GPUs, however old its owner's other jobs are.
     given = set()
     for index, run in kept_for_runs(turn, node).items() if active else ():
@@ -102,11 +118,13 @@ def in_service_until(turn: Turn, node: Node) -> dict[int, datetime]:
 
 def kept_for_runs(turn: Turn, node: Node) -> dict[int, Run]:
     """The GPUs that jobs started with `dibs run` have been given, whether or not they have touched them yet."""
-    runs = (run for run in turn.state.runs.tagged(node.name) if run.ended_at is None)
-    keeping = (
-        run for run in runs if not run.lapsed or (run.booked_it and turn.state.reservations.get(run.reservation))
-    )
-    return {index: run for run in keeping for index in run.indices}
+    return {
+        index: run
+        for run in turn.state.runs.tagged(node.name)
+        if run.ended_at is None
+        if not run.lapsed or (run.booked_it and turn.state.reservations.get(run.reservation))
+        for index in run.indices
+    }
 
 
 def booked_by_runs(turn: Turn, node: str) -> dict[str, Run]:

@@ -9,7 +9,7 @@ from bot.core.availability import lasting
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.filters import ANY, Filter
 from bot.core.limits import limit_of
-from bot.core.matching import matching, models_for, most_of_one_model
+from bot.core.matching import matching, models_for, most_of_one_model, up_to
 from bot.core.model import Node, Watch
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch, TooMany
@@ -25,9 +25,9 @@ IDLE_FOR = 2 * HOUR
 def watch(turn: Turn, person: str, gpus: int, named: str | None, wanted: Filter = ANY) -> Watch:
     """A watch that is met at once comes back with `found_on`, and is not kept. Nor is one that is of no use."""
     nodes, watches = matching(turn, planner.named_or_all(turn, named), wanted, "watch", named), turn.state.watches
-    most = max((_most(turn, node, wanted, turn.retired(node)) for node in nodes), default=0)
+    most = up_to(gpus, (_most(turn, node, wanted, turn.retired(node)) for node in nodes))
     if gpus > most:
-        raise NeverAvailable(named, max(0, most), wanted)
+        raise NeverAvailable(named, most, wanted)
     new = Watch(
         person, named, gpus, 1 + max((w.place for w in watches), default=0), turn.now + WATCH_LASTS, wanted=wanted
     )

@@ -11,7 +11,7 @@ from bot.core.hearing import CLOCK_JITTER, note_uptime
 from bot.core.liveness import forget_liveness
 from bot.core.people import link_accounts
 from bot.core.policy import Policy
-from bot.core.reconcile import Subject, everything, reconcile
+from bot.core.reconcile import Subject, everything, judged_anew, reconcile
 from bot.core.recording import OpenSpell, Recorder, Recording
 from bot.core.slurm.tracking import set_agents_apart
 from bot.core.state import Turn
@@ -96,8 +96,7 @@ class Writer:
         state, mail = desk.turn.state, desk.mail
         if not (due or state.changed or mail.changed or desk.entries):
             return
-        if state.links.changes or state.rulings.changes or state.lab.paused != self.state.lab.paused:
-            due = [*due, *everything(state)]
+        due = [*due, *judged_anew(state)]
         # A mere answer must get out even while nothing can be saved, so what is owed waits for a real change.
         is_real = bool(due) or state.changed
         next_look = reconcile(desk.turn, due, self.started_at) if is_real else {}

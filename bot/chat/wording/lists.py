@@ -61,7 +61,7 @@ def schedule(voice: Voice, node: str | None, found: list[Reservation]) -> View:
 
 
 def _soonest(reservations: Iterable[Reservation]) -> list[Reservation]:
-    return nsmallest(MOST_ROWS, reservations, key=lambda r: (r.place.start if r.place else FOREVER, r.number))
+    return nsmallest(MOST_ROWS, reservations, key=lambda r: (slot.start if (slot := r.place) else FOREVER, r.number))
 
 
 def _row(voice: Voice, reservation: Reservation) -> str:

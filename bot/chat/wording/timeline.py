@@ -7,9 +7,10 @@ from itertools import islice, pairwise
 from bot.chat.views import Block, Line, Timeline
 from bot.chat.wording.voice import Voice
 from bot.core.clock import DAY, HOUR
+from bot.core.downtime import Maintenance
 from bot.core.maintenance import coming, is_retired
 from bot.core.model import Node
-from bot.core.reservation import Reservation
+from bot.core.reservation import Reservation, Slot
 from bot.core.state import name_order
 from bot.core.timeline import Fullness, fullness
 
@@ -32,18 +33,17 @@ def timelines(voice: Voice, named: str | None, found: list[Reservation]) -> list
     """The coming day if that holds everything, and else the week. One node gets both."""
     turn = voice.turn
     windows = [window for window in coming(turn, named) if window.start > turn.now or not window.is_open_ended]
-    places = [(r.slot.node, r.slot.start, r.slot.end) for r in found if r.slot]
-    places += ((window.node, window.start, window.end) for window in windows)
+    places: list[Slot | Maintenance] = [*[r.slot for r in found if r.slot], *windows]
     if not places:
         return []
-    busy = Counter(node for node, _, _ in places)
+    busy = Counter([place.node for place in places])
     nodes = [turn.state.nodes[named]] if named else [n for n in turn.state.nodes if n.gpus and not is_retired(turn, n)]
     shown = sorted(nodes, key=lambda node: (-busy[node.name], name_order(node.name)))[:MOST_NODES]
     shown.sort(key=lambda node: name_order(node.name))
     if not shown:
         return []
     day, week = _hours(voice), _quarter_days(voice)
-    needs_a_week = any(end > day[-1] and start < week[-1] for _, start, end in places)
+    needs_a_week = any(place.end > day[-1] and place.start < week[-1] for place in places)
     drawn = [_timeline(voice, shown, day, 6, "%H:%M")] if named or not needs_a_week else []
     drawn += [_timeline(voice, shown, week, 4, "%a")] if needs_a_week else []
     key = [_RESERVED, *[_OUT] * bool(coming(turn, named)), f"Times are {turn.now.astimezone(voice.zone):%Z}."]
