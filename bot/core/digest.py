@@ -33,7 +33,7 @@ class Digest:
 
 async def sum_up(past: Past, first: date, last: date, zone: ZoneInfo) -> Digest:
     since, until = midnight(first, zone), midnight(last + DAY, zone)
-    hours, sums = await past.hours(since, until), await past.sums(first, last)
+    hours, sums = list(await past.hours(since, until)), await past.sums(first, last)
     entries = await past.entries(Search(kinds=_COUNTED, since=since, until=until))
     return Digest(
         held=sum(hour.held for hour in hours),

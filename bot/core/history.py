@@ -1,6 +1,6 @@
 """What is kept of the past, and the questions that can be asked of it. Amounts are GPU-hours."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import NamedTuple, Protocol
@@ -80,7 +80,7 @@ class Past(Protocol):
     async def stints(self, since: datetime, until: datetime, nodes: Collection[str] | None = None) -> list[Stint]:
         """Cut to that time and to the last `STINTS_LAST`, in order of their starts."""
 
-    async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:
+    async def hours(self, since: datetime, until: datetime) -> Iterator[HourOfUse]:
         """The hours of the lab's clock that overlap that time, in order, but for those in which nothing was known."""
 
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:

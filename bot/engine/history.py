@@ -1,6 +1,6 @@
 """Answers questions about the past, from the database and from what is still running."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from datetime import date, datetime
 from functools import partial
@@ -45,7 +45,7 @@ class History:
     async def stints(self, since: datetime, until: datetime, nodes: Collection[str] | None = None) -> list[Stint]:
         return await self._writer.store.read(partial(self._ledger().stints, since=since, until=until, nodes=nodes))
 
-    async def hours(self, since: datetime, until: datetime) -> list[HourOfUse]:
+    async def hours(self, since: datetime, until: datetime) -> Iterator[HourOfUse]:
         return await self._writer.store.read(partial(self._ledger().hours, since=since, until=until))
 
     async def days(self, first: date, last: date, holder: str | None = None) -> list[DayOfUse]:

@@ -54,20 +54,13 @@ class Ledger:
         found = sorted((start, end, *place) for place, start, end in joined(spans, first, last))
         return [Stint(node, gpu, who or None, instant(start), instant(end)) for start, end, node, gpu, who in found]
 
-    def hours(self, connection: Connection, since: datetime, until: datetime) -> list[HourOfUse]:
+    def hours(self, connection: Connection, since: datetime, until: datetime) -> Iterator[HourOfUse]:
         first, last = seconds(since), seconds(until)
         days = [*stored.days(connection, first - _LONGEST_DAY_S, last, "start", "held", "known")]
         for day in self._not_rolled(connection, first, last):
             tally = self.tally(connection, day, shares=False)
             days.append((tally.start, tally.held, tally.known))
-        found, after, before = [], first - HOUR_S, until.timestamp()
-        for start, all_held, all_known in days:
-            begins = instant(start)
-            for held, known in zip(all_held, all_known, strict=True):
-                if known and after < start < before:
-                    found.append(HourOfUse(begins, held / HOUR_S, known / HOUR_S))
-                begins, start = begins + HOUR, start + HOUR_S
-        return found
+        return _hours_in(days, first - HOUR_S, until.timestamp())
 
     def days(self, connection: Connection, first: date, last: date, holder: str | None) -> list[DayOfUse]:
         dates, fresh = self._sources(connection, first, last, holder)
@@ -173,6 +166,16 @@ class Ledger:
         if holder is None:
             return None
         return {name for name, owner in ({holder: holder} | self.owners).items() if owner == holder}
+
+
+def _hours_in(days: list[Any], after: float, before: float) -> Iterator[HourOfUse]:
+    """One at a time, since a year's would take 2 MiB that the server does not get back."""
+    for start, all_held, all_known in days:
+        begins = instant(start)
+        for held, known in zip(all_held, all_known, strict=True):
+            if known and after < start < before:
+                yield HourOfUse(begins, held / HOUR_S, known / HOUR_S)
+            begins, start = begins + HOUR, start + HOUR_S
 
 
 def _booked(connection: Connection, since: int, until: int, holder: str | None) -> Iterator[Booked]:

@@ -44,8 +44,13 @@ async def olvi(file, years):
             print(f"  {connection.execute(f'SELECT count(*) FROM {table}').fetchone()[0]} {table}")
     engine = opened(file)
     past, today = engine.history, NOW.date()
+
+    async def hours():
+        return list(await past.hours(NOW - 365 * DAY, NOW))
+
     for name, work in {
-        "A year's hours": lambda: past.hours(NOW - 365 * DAY, NOW),
+        "A year's hours": hours,
+        "A year's sums, everyone's": lambda: past.sums(today - 365 * DAY, today),
         "A year's days, everyone's": lambda: past.days(today - 365 * DAY, today),
         "A year's days, one person's": lambda: past.days(today - 365 * DAY, today, "alice"),
         "A week's stints": lambda: past.stints(NOW - 7 * DAY, NOW),
@@ -75,7 +80,9 @@ async def thousand_nodes(file):
     print(f"  The roll-up: {rolling.result():.0f} ms")
     today = NOW.date()
     print(f"  One person's month: {await timed(lambda: engine.history.days(today - 30 * DAY, today, 'p9')):.0f} ms")
-    print(f"  Everyone's month: {await timed(lambda: engine.history.days(today - 30 * DAY, today)):.0f} ms")
+    summing = asyncio.create_task(timed(lambda: engine.history.sums(today - 30 * DAY, today)))
+    print(f"  A command during everyone's month: {await commands(lambda _: not summing.done())}")
+    print(f"  Everyone's month: {summing.result():.0f} ms")
     await engine.close()
 
 

@@ -26,7 +26,7 @@ def stints(lab):
 
 
 def hours(lab):
-    return lab.do(lab.engine.history.hours(LONG_AGO, lab.now + DAY))
+    return list(lab.do(lab.engine.history.hours(LONG_AGO, lab.now + DAY)))
 
 
 def days(lab, holder=None):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,8 @@ from bot.core.clock import DAY
 from bot.core.history import HourOfUse, Sums, Total, total
 from bot.web.dashboard.responses import page
 from bot.web.dashboard.visit import Visit
+
+_Grid = dict[tuple[int, int], float]
 
 _MOST_PEOPLE = 50
 
@@ -27,16 +30,16 @@ async def show(visit: Visit) -> web.Response:
     return await page("history", 200, visit=visit, first=first, last=last, recorded_from=since, **figures)
 
 
-def _figures(hours: list[HourOfUse], sums: Sums, first: date, last: date, zone: ZoneInfo) -> dict[str, object]:
-    known = sum(hour.known for hour in hours)
+def _figures(hours: Iterable[HourOfUse], sums: Sums, first: date, last: date, zone: ZoneInfo) -> dict[str, object]:
+    held, known = _by_weekday_and_hour(hours, zone)
     people = sorted(sums.by_holder.items(), key=lambda item: -item[1].larger)
     unit, starts = _buckets(first, last)
     columns: defaultdict[date, list[Total]] = defaultdict(list)
     for day, use in sums.by_day.items():
         columns[starts.get(day, first)].append(use)
     return {
-        "busy": sum(hour.held for hour in hours) / known if known else None,
-        "heat": _heat(hours, zone),
+        "busy": sum(held.values()) / sum(known.values()) if known else None,
+        "heat": {cell: min(100, round(100 * held[cell] / known[cell])) for cell in known},
         "total": sums.whole,
         "unit": unit,
         "over_time": [(start, total(columns[start])) for start in dict.fromkeys(starts.values())],
@@ -45,16 +48,16 @@ def _figures(hours: list[HourOfUse], sums: Sums, first: date, last: date, zone: 
     }
 
 
-def _heat(hours: list[HourOfUse], zone: ZoneInfo) -> dict[tuple[int, int], int]:
-    """The percentage of GPUs that were held, by weekday and hour. One in which no node reported is left out."""
-    held: defaultdict[tuple[int, int], float] = defaultdict(float)
+def _by_weekday_and_hour(hours: Iterable[HourOfUse], zone: ZoneInfo) -> tuple[_Grid, _Grid]:
+    """Held and known. An hour in which no node ever reported is left out."""
+    held: _Grid = defaultdict(float)
     known = held.copy()
-    for hour in hours:
-        local = hour.begins.astimezone(zone)
+    for begins, more_held, more_known in hours:
+        local = begins.astimezone(zone)
         cell = local.weekday(), local.hour
-        held[cell] += hour.held
-        known[cell] += hour.known
-    return {cell: min(100, round(100 * held[cell] / known[cell])) for cell in known if known[cell]}
+        held[cell] += more_held
+        known[cell] += more_known
+    return held, known
 
 
 def _buckets(first: date, last: date) -> tuple[str, dict[date, date]]:
