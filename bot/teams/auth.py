@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import re
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -76,6 +77,16 @@ class _SigningKey:
     endorsements: frozenset[str]
 
 
+@dataclass(frozen=True, repr=False)
+class _Accepted:
+    token: str
+    key_id: str
+    key: _SigningKey
+    since: float
+    until: float
+    credential: Credential
+
+
 def _usable_keys(key_set: _KeySet) -> Iterator[tuple[str, _SigningKey]]:
     for entry in key_set.keys:
         try:
@@ -122,6 +133,7 @@ class TokenChecker:
         self._settings = settings
         self._monotonic = monotonic
         self._keys: dict[str, _SigningKey] = {}
+        self._last: _Accepted | None = None
         self._stale_at = -math.inf
         self._next_fetch_at = -math.inf
         self._fetching = asyncio.Lock()
@@ -132,7 +144,12 @@ class TokenChecker:
         if not bearer:
             raise Unauthenticated("the Authorization header holds no bearer token")
         token = bearer[1]
-        key = await self._key(_key_id(token))
+        last = self._last if self._last and secrets.compare_digest(token, self._last.token) else None
+        key_id = last.key_id if last else _key_id(token)
+        key = await self._key(key_id)
+        # Teams uses one token many times. Of all that is checked below, only the key and the time can have changed.
+        if last and last.key is key and last.since <= time.time() < last.until:
+            return last.credential
         try:
             claims = jwt.decode(
                 token,
@@ -146,7 +163,9 @@ class TokenChecker:
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"the token is not valid: {error}") from None
         service_url = claims.get("serviceurl")  # as Microsoft's SDKs spell it; its documentation has a capital U
-        return Credential(service_url if isinstance(service_url, str) else None, key.endorsements)
+        credential = Credential(service_url if isinstance(service_url, str) else None, key.endorsements)
+        self._last = _Accepted(token, key_id, key, time.time(), int(claims["exp"]), credential)
+        return credential
 
     async def _key(self, key_id: str) -> _SigningKey:
         # A caller whose key is known never queues behind someone else's fetch.

@@ -66,7 +66,7 @@ def _text(text: str, **style: object) -> Json:
 
 def _literal(text: str) -> str:
     """Even where it reads no Markdown, a card expands {{DATE()}} and {{TIME()}}."""
-    return re.sub(r"\{(?=\{)", "{\u200b", text)
+    return re.sub(r"\{(?=\{)", "{\u200b", text) if "{{" in text else text
 
 
 def _line(line: Line) -> Json:

@@ -28,7 +28,9 @@ async def connect_to_teams(
 ) -> AsyncIterator[Route]:
     """Yields the handler for activities, and delivers the outbox meanwhile."""
     # With a cap on connections, enough hung conversations would hold up the rest.
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+    ) as session:
         connector = Connector(session, BotToken(session, settings, secret, timer.now))
         roster = Roster(engine, connector, settings, timer)
         door = LabDoor(settings, TokenChecker(session, settings, timer.now), engine, roster)

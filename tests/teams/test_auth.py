@@ -193,6 +193,24 @@ async def test_a_missing_service_url_matches_nothing(teams, checker, missing):
             credential.covers(missing, "msteams")
 
 
+async def test_an_accepted_token_is_judged_afresh_once_its_time_or_key_changes(teams, checker, clock, monkeypatch):
+    header, decode, decoded = bearer(teams), jwt.decode, []
+    monkeypatch.setattr(jwt, "decode", lambda *given, **how: decoded.append(1) or decode(*given, **how))
+
+    async def checks(ahead=0):
+        monkeypatch.setattr(auth, "time", SimpleNamespace(time=lambda: time.time() + ahead))
+        before = len(decoded)
+        await checker.check(header)
+        return len(decoded) - before
+
+    assert [await checks(), await checks(), await checks(-60), await checks(), await checks(7200)] == [1, 0, 1, 0, 1]
+    assert [await checks(), await checks()] == [1, 0]
+    assert "not valid" in await refusal(teams, checker, header[:-8] + "A" * 8)
+    teams.keys = [published_key(teams.key_id, [])]
+    clock.now += auth.KEYS_LIFETIME
+    assert "not endorsed" in await refusal(teams, checker, header)
+
+
 async def test_a_rotated_key_is_fetched_once_and_the_old_one_dropped(teams, checker, clock, botbuilder_accepts):
     old = bearer(teams)
     await checker.check(old)
