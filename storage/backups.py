@@ -9,8 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
-from storage.database import StorageError, take_lock
-from storage.schema import REVISIONS
+from storage.errors import StorageError
+from storage.locks import take_lock
+from storage.revisions import REVISIONS
 
 # SQLite plays these into whatever file has the name before the dash, even one that they were not written for.
 _LOGS = ("-wal", "-shm", "-journal")

@@ -8,27 +8,28 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import BaseFileLock, FileLock, Timeout
 from pydantic_core import PydanticSerializationError, to_json
 from sqlalchemy import (
     URL,
     ColumnElement,
     Connection,
     Engine,
-    Executable,
     Table,
-    bindparam,
     column,
     create_engine,
     event,
 )
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError, StatementError
 from sqlmodel import SQLModel, col
 
 from storage import schema
+from storage.errors import Outdated, StorageError
 from storage.files import Files, write_again
 from storage.location import Location
+from storage.locks import is_in_use, take_lock
+from storage.revisions import NEWEST, REVISIONS
+from storage.statements import Prepared, delete, upsert
 from storage.tables import EpisodeRow, MaintenanceRow, MessageRow, ReservationRow, WatchRow
 
 log = logging.getLogger(__name__)
@@ -36,61 +37,16 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Row = dict[str, Any]
 Model = type[SQLModel]
+Batch = tuple[Model, list[Row], list[str]]  # save these rows, and delete those keys
 
+# The system caches the file anyway, so each connection's own cache is 256 KiB in place of 2 MB.
+_PRAGMAS = ("foreign_keys=ON", "cache_size=-256")
 _STILL_OPEN: dict[Model, ColumnElement[bool]] = {
     ReservationRow: col(ReservationRow.status).in_(["pending", "scheduled", "active"]),
     EpisodeRow: col(EpisodeRow.closed_at).is_(None),
     WatchRow: col(WatchRow.over).is_(False),
     MaintenanceRow: col(MaintenanceRow.over).is_(False),
 }
-
-
-class StorageError(Exception):
-    pass
-
-
-class InUse(StorageError):
-    pass
-
-
-class Outdated(StorageError):
-    pass
-
-
-class Away(StorageError):
-    """The database cannot be reached, or the lock on it was lost. A commit under way may or may not be stored."""
-
-
-@contextmanager
-def take_lock(path: Path) -> Iterator[BaseFileLock]:
-    """Whoever holds this is the database's one writer."""
-    lock = FileLock(f"{path}.lock", blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InUse(f"{path} is in use by another gpudibs") from None
-    except OSError as error:
-        raise StorageError(f"cannot open {path}: {error.strerror}") from None
-    try:
-        yield lock
-    finally:
-        lock.release()
-
-
-def is_in_use(path: Location) -> bool:
-    if not isinstance(path, Path):
-        from storage.postgres.database import is_locked
-
-        return is_locked(path)
-    try:
-        if not Path(f"{path}.lock").exists():  # trying the lock would create it
-            return False
-        with take_lock(path):
-            return False
-    except InUse:
-        return True
-    except OSError as error:
-        raise StorageError(f"cannot open {path}: {error.strerror}") from None
 
 
 class AnyDatabase:
@@ -131,20 +87,15 @@ class AnyDatabase:
         except DBAPIError as error:
             raise StorageError(f"cannot read: {first_line(error.orig)}") from None
 
-    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
-        """In one transaction and in order: for each table, save these rows and delete those keys."""
+    def commit(self, batches: Iterable[Batch]) -> None:
+        """In one transaction, and in order."""
         try:
-            with self._transaction() as connection:
-                for model, rows, keys in batches:
-                    if rows:
-                        self._save(model, rows)
-                    if keys:
-                        connection.execute(_delete(model), [{"key": key} for key in keys])
+            self._write(batches)
         except (UnicodeEncodeError, PydanticSerializationError):
             raise StorageError("cannot save: some text is not Unicode") from None
-        except StatementError as error:
+        except (StatementError, sqlite3.Error, ValueError, TypeError, OverflowError) as error:
             self.last_commit_failed = True
-            raise StorageError(f"cannot save: {first_line(error.orig)}") from None
+            raise StorageError(f"cannot save: {first_line(getattr(error, 'orig', error))}") from None
         except StorageError:
             self.last_commit_failed = True
             raise
@@ -157,7 +108,7 @@ class AnyDatabase:
     def close(self) -> None:
         raise NotImplementedError
 
-    def _save(self, model: Model, rows: list[Row]) -> None:
+    def _write(self, batches: Iterable[Batch]) -> None:
         raise NotImplementedError
 
     def _in_order(self, key: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -190,7 +141,7 @@ class Database(AnyDatabase):
         def configure(connection: sqlite3.Connection, _: object) -> None:
             # The driver's own transactions leave DDL out, so a crash could half-apply a migration.
             connection.isolation_level = None
-            for pragma in ("journal_mode=WAL", f"synchronous={'FULL' if durable else 'OFF'}", "foreign_keys=ON"):
+            for pragma in ("journal_mode=WAL", f"synchronous={'FULL' if durable else 'OFF'}", *_PRAGMAS):
                 connection.execute(f"PRAGMA {pragma}")
 
         event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
@@ -206,7 +157,7 @@ class Database(AnyDatabase):
             raise
         self._files = Files.at(path)
 
-    def commit(self, batches: Iterable[tuple[Model, list[Row], list[str]]]) -> None:
+    def commit(self, batches: Iterable[Batch]) -> None:
         try:
             if self._files != Files.at(self._path):
                 self._put_back()
@@ -234,8 +185,17 @@ class Database(AnyDatabase):
         self._connection.close()
         self._engine.dispose()
 
-    def _save(self, model: Model, rows: list[Row]) -> None:
-        self._connection.execute(_upsert(model), rows)
+    def _write(self, batches: Iterable[Batch]) -> None:
+        driver = self._connection.connection.driver_connection
+        assert isinstance(driver, sqlite3.Connection)
+        with driver:  # commits, or else rolls back
+            driver.execute("BEGIN")
+            for model, rows, keys in batches:
+                saving, deleting = _prepared(model)
+                if rows:
+                    driver.executemany(saving.sql, map(saving.values, rows))
+                if keys:
+                    driver.executemany(deleting.sql, [deleting.values({"key": key}) for key in keys])
 
     def close(self) -> None:
         self._disconnect()
@@ -264,9 +224,9 @@ def table_of(model: Model) -> Table:
 
 
 def check_revision(revision: str, location: Location, *, may_be_older: bool) -> None:
-    if revision not in schema.REVISIONS:
+    if revision not in REVISIONS:
         raise StorageError(f"cannot open {location}: it was written by a newer gpudibs")
-    if revision != schema.NEWEST and not may_be_older:
+    if revision != NEWEST and not may_be_older:
         raise Outdated(f"{location} is in an older format, which the server upgrades when it starts")
 
 
@@ -275,26 +235,12 @@ def bring_up_to_date(connection: Connection, location: Location, *, upgrades: bo
     revision = schema.stored_revision(connection)
     if revision is None:
         schema.create(connection)
-    elif revision != schema.NEWEST:
+    elif revision != NEWEST:
         check_revision(revision, location, may_be_older=upgrades)
         schema.migrate(connection)
 
 
-def upsert(statement: Any) -> Executable:
-    """Given either dialect's INSERT."""
-    table = statement.table
-    # Setting a key, even to itself, would make SQLite scan every table that refers to it.
-    values = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
-    either: Executable = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-    return either
-
-
 @cache
-def _upsert(model: Model) -> Executable:
-    return upsert(insert(table_of(model)))
-
-
-@cache
-def _delete(model: Model) -> Executable:
-    table = table_of(model)
-    return table.delete().where(table.primary_key.columns[0] == bindparam("key"))
+def _prepared(model: Model) -> tuple[Prepared, Prepared]:
+    table, dialect = table_of(model), sqlite.dialect(json_serializer=as_json)
+    return Prepared(upsert(sqlite.insert(table)), dialect), Prepared(delete(table), dialect)

@@ -1,5 +1,6 @@
 """The files of an open SQLite database, which can be deleted under it."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -17,7 +18,7 @@ class Files(NamedTuple):
 
     @classmethod
     def at(cls, path: Path) -> "Files":
-        return cls(_inode(path), _inode(_beside(path, "-wal")))
+        return cls(_inode(path), _inode(_beside(path, "-wal") if path.is_symlink() else f"{path}-wal"))
 
 
 def write_again(connection: Connection, path: Path, close: Callable[[], None]) -> None:
@@ -38,8 +39,8 @@ def _beside(path: Path, suffix: str) -> Path:
     return Path(f"{path.resolve()}{suffix}")  # SQLite follows a link
 
 
-def _inode(path: Path) -> int | None:
+def _inode(path: Path | str) -> int | None:
     try:
-        return path.stat().st_ino
+        return os.stat(path).st_ino  # noqa: PTH116 (making a Path would take longer)
     except FileNotFoundError:
         return None

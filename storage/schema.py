@@ -1,13 +1,9 @@
 """A database's format. Only an upgrade needs Alembic, which takes 11 MiB that a process never gets back."""
 
-from pathlib import Path
-
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect
 from sqlmodel import SQLModel
 
-# Each migration's file starts with its revision. A test checks that against Alembic's own reading.
-REVISIONS = sorted(file.name[:4] for file in Path(__file__).with_name("migrations").glob("versions/[0-9]*.py"))
-NEWEST = REVISIONS[-1]
+from storage.revisions import NEWEST
 
 _VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 

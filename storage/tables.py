@@ -6,7 +6,13 @@ from typing import Any
 from sqlmodel import JSON, BigInteger, Field, Index, SQLModel
 
 
-class LabRow(SQLModel, table=True):
+class _Row(SQLModel):
+    """Rows travel as dictionaries, so building pydantic's validators would only take time and memory."""
+
+    model_config = {"defer_build": True}
+
+
+class LabRow(_Row, table=True):
     __tablename__ = "labs"
     id: str = Field(primary_key=True)
     paused: bool
@@ -16,7 +22,7 @@ class LabRow(SQLModel, table=True):
     link_key: str
 
 
-class PersonRow(SQLModel, table=True):
+class PersonRow(_Row, table=True):
     __tablename__ = "people"
     id: str = Field(primary_key=True)
     name: str
@@ -26,27 +32,27 @@ class PersonRow(SQLModel, table=True):
     member: bool
 
 
-class PairingRow(SQLModel, table=True):
+class PairingRow(_Row, table=True):
     __tablename__ = "pairings"
     account: str = Field(primary_key=True)
     person: str = Field(foreign_key="people.id")
     linked: bool
 
 
-class RulingRow(SQLModel, table=True):
+class RulingRow(_Row, table=True):
     __tablename__ = "rulings"
     account: str = Field(primary_key=True)
     person: str | None = Field(foreign_key="people.id")
     exempt: bool
 
 
-class FeedRow(SQLModel, table=True):
+class FeedRow(_Row, table=True):
     __tablename__ = "feeds"
     person: str = Field(primary_key=True, foreign_key="people.id")
     nonce: str
 
 
-class NodeRow(SQLModel, table=True):
+class NodeRow(_Row, table=True):
     __tablename__ = "nodes"
     name: str = Field(primary_key=True)
     token_hash: str
@@ -62,7 +68,7 @@ class NodeRow(SQLModel, table=True):
     cuda: str | None
 
 
-class AllocationRow(SQLModel, table=True):
+class AllocationRow(_Row, table=True):
     __tablename__ = "allocations"
     node: str = Field(primary_key=True)
     login: str
@@ -71,7 +77,7 @@ class AllocationRow(SQLModel, table=True):
     held: Any = Field(sa_type=JSON)
 
 
-class SlurmWatchRow(SQLModel, table=True):
+class SlurmWatchRow(_Row, table=True):
     __tablename__ = "slurm_watches"
     id: str = Field(primary_key=True)
     person: str = Field(foreign_key="people.id")
@@ -79,14 +85,14 @@ class SlurmWatchRow(SQLModel, table=True):
     expires_at: datetime
 
 
-class VisitRow(SQLModel, table=True):
+class VisitRow(_Row, table=True):
     __tablename__ = "visits"
     account: str = Field(primary_key=True)
     node: str = Field(foreign_key="nodes.name")
     left_at: datetime
 
 
-class ReservationRow(SQLModel, table=True):
+class ReservationRow(_Row, table=True):
     __tablename__ = "reservations"
     __table_args__ = (
         Index("ix_reservations_owner", "owner", "slot_end"),
@@ -120,7 +126,7 @@ class ReservationRow(SQLModel, table=True):
     upkeep: Any = Field(sa_type=JSON)
 
 
-class MaintenanceRow(SQLModel, table=True):
+class MaintenanceRow(_Row, table=True):
     __tablename__ = "maintenance"
     number: int = Field(primary_key=True)
     node: str = Field(foreign_key="nodes.name")
@@ -133,13 +139,13 @@ class MaintenanceRow(SQLModel, table=True):
     over: bool
 
 
-class ClaimantRow(SQLModel, table=True):
+class ClaimantRow(_Row, table=True):
     __tablename__ = "claimants"
     person: str = Field(primary_key=True, foreign_key="people.id")
     claimed_at: Any = Field(sa_type=JSON)
 
 
-class WatchRow(SQLModel, table=True):
+class WatchRow(_Row, table=True):
     __tablename__ = "watches"
     key: str = Field(primary_key=True)
     person: str = Field(foreign_key="people.id")
@@ -153,7 +159,7 @@ class WatchRow(SQLModel, table=True):
     wanted: Any = Field(sa_type=JSON)
 
 
-class RunRow(SQLModel, table=True):
+class RunRow(_Row, table=True):
     __tablename__ = "runs"
     id: str = Field(primary_key=True)
     person: str = Field(foreign_key="people.id")
@@ -170,13 +176,13 @@ class RunRow(SQLModel, table=True):
     status: int | None
 
 
-class DriveMarkRow(SQLModel, table=True):
+class DriveMarkRow(_Row, table=True):
     __tablename__ = "drive_marks"
     about: str = Field(primary_key=True)
     told_at: datetime
 
 
-class EpisodeRow(SQLModel, table=True):
+class EpisodeRow(_Row, table=True):
     __tablename__ = "episodes"
     id: str = Field(primary_key=True)
     rule: str
@@ -195,7 +201,7 @@ class EpisodeRow(SQLModel, table=True):
     closed_at: datetime | None = Field(index=True)
 
 
-class MessageRow(SQLModel, table=True):
+class MessageRow(_Row, table=True):
     __tablename__ = "messages"
     id: str = Field(primary_key=True)
     kind: str
@@ -209,19 +215,19 @@ class MessageRow(SQLModel, table=True):
     moot: bool
 
 
-class MarkRow(SQLModel, table=True):
+class MarkRow(_Row, table=True):
     __tablename__ = "marks"
     name: str = Field(primary_key=True)
     until: datetime
 
 
-class AddressRow(SQLModel, table=True):
+class AddressRow(_Row, table=True):
     __tablename__ = "addresses"
     name: str = Field(primary_key=True)
     value: str
 
 
-class EntryRow(SQLModel, table=True):
+class EntryRow(_Row, table=True):
     __tablename__ = "audit"
     number: int | None = Field(default=None, primary_key=True)
     at: datetime = Field(index=True)

@@ -4,7 +4,8 @@ import pickle
 import subprocess
 import sys
 
-from storage.database import AnyDatabase, Outdated, open_database
+from storage.database import AnyDatabase, open_database
+from storage.errors import Outdated
 from storage.location import Location
 
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -12,13 +12,16 @@ from bot.cli.settings import Settings, teams_secret
 from bot.core.liveness import is_revoked
 from bot.core.model import Node
 from bot.engine import nodes
-from bot.engine.engine import Engine
-from bot.engine.health import Health
-from bot.engine.store import Store
 from bot.web.control import OTHER_VERSION, Declined, Perform, ask_server
 from storage import backups
-from storage.database import AnyDatabase, Database, Outdated, is_in_use, open_database
+from storage.errors import Outdated
 from storage.location import Location
+from storage.locks import is_in_use
+
+if TYPE_CHECKING:  # asking a running server takes half as long without them
+    from bot.engine.engine import Engine
+    from bot.engine.health import Health
+    from storage.database import AnyDatabase
 
 T = TypeVar("T")
 
@@ -29,11 +32,11 @@ class Host:
 
     settings: Settings
     secret: str | None
-    engine: Engine
-    health: Health | None  # None: it is not a server
+    engine: "Engine"
+    health: "Health | None"  # None: it is not a server
 
 
-class Operation(BaseModel, Generic[T]):
+class Operation(BaseModel, Generic[T], defer_build=True):
     access: ClassVar[Literal["read", "write", "create"]]
 
     async def run(self, host: Host) -> T:
@@ -49,6 +52,9 @@ async def carry_out(operation: Operation[T], settings: Settings) -> T:
     if is_in_use(path):
         answer = await ask_server(path, type(operation).__name__, operation.model_dump_json())
         return operation.result().validate_json(answer)
+    from bot.engine.engine import Engine
+    from bot.engine.store import Store
+
     with ExitStack() as stack:
         engine = Engine(Store(_opened(path, operation.access, stack)), settings.policy, lambda: datetime.now(UTC))
         try:
@@ -57,7 +63,9 @@ async def carry_out(operation: Operation[T], settings: Settings) -> T:
             await engine.close()
 
 
-def _opened(location: Location, access: str, stack: ExitStack) -> AnyDatabase:
+def _opened(location: Location, access: str, stack: ExitStack) -> "AnyDatabase":
+    from storage.database import Database, open_database
+
     if access == "create":
         return open_database(location)
     if isinstance(location, Path):

@@ -12,8 +12,9 @@ from bot.engine.findings import Finding, doubtful, failed, fine, skipped
 from bot.web.control import Declined, Elsewhere
 from bot.web.health import HEALTH_PATH, INSTANCE_HEADER
 from storage import backups
-from storage.database import Outdated, StorageError, is_in_use
+from storage.errors import Outdated, StorageError
 from storage.location import Location, PostgresUrl
+from storage.locks import is_in_use
 
 TIMEOUT = aiohttp.ClientTimeout(total=10)
 

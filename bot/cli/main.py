@@ -1,13 +1,12 @@
 """The `gpudibs` command. Each subcommand imports what it needs, so that the others start quickly."""
 
-import asyncio
 import sys
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -15,8 +14,10 @@ from bot.cli.common import SettingsFile, explaining
 from bot.cli.init import init
 
 if TYPE_CHECKING:
+    from bot.cli.admin import Operation
     from bot.cli.settings import Settings
 
+T = TypeVar("T")
 NodeName = Annotated[str, typer.Argument(help="The node, as `gpudibs node list` names it.")]
 
 app = typer.Typer(
@@ -50,7 +51,7 @@ def demo(
     if port is None and not console:
         raise typer.BadParameter("--no-console needs --port")
     with explaining(OSError):
-        asyncio.run(run_demo(port, console=console))
+        _run(run_demo(port, console=console))
 
 
 @app.command()
@@ -58,10 +59,10 @@ def serve(settings: SettingsFile = None) -> None:
     """Run the bot."""
     from bot.cli.serve import run_server
     from bot.cli.settings import BadSettings, read_settings
-    from storage.database import StorageError
+    from storage.errors import StorageError
 
     with explaining(BadSettings, StorageError, OSError):
-        asyncio.run(run_server(read_settings(settings)))
+        _run(run_server(read_settings(settings)))
 
 
 @app.command()
@@ -75,7 +76,7 @@ def replay(
 
     with explaining(BadStory):
         for file, story in [(file, read_story(file)) for file in files]:
-            typer.echo("\n".join(asyncio.run(replay(file, story, as_json=as_json))))
+            typer.echo("\n".join(_run(replay(file, story, as_json=as_json))))
 
 
 @app.command()
@@ -97,7 +98,7 @@ def doctor(settings: SettingsFile = None) -> None:
     """Check each link from the settings to the nodes, and name the fix for each failure."""
     from bot.cli.doctor import diagnose, written_up
 
-    findings = asyncio.run(diagnose(settings))
+    findings = _run(diagnose(settings))
     typer.echo(written_up(findings))
     raise typer.Exit(any(finding.verdict == "FAIL" for finding in findings))
 
@@ -124,7 +125,7 @@ def restore(
 ) -> None:
     """Put a backup in place of the database, which is kept beside it. Stop the bot first."""
     from storage import backups
-    from storage.database import InUse
+    from storage.errors import InUse
 
     with _administering(settings) as read:
         database = _sqlite_file(
@@ -146,7 +147,7 @@ def copy_database(
     settings: SettingsFile = None,
 ) -> None:
     """Copy a SQLite database into the empty PostgreSQL one that the settings name. Stop the bot first."""
-    from storage.database import InUse, StorageError
+    from storage.errors import InUse, StorageError
 
     with _administering(settings) as read:
         url = read.server.database
@@ -170,11 +171,10 @@ def audit(
     settings: SettingsFile = None,
 ) -> None:
     """Print the audit log as CSV, oldest first."""
-    from bot.cli.admin import carry_out
     from bot.cli.audit import ExportAudit
 
     with _administering(settings) as read:
-        typer.echo(asyncio.run(carry_out(ExportAudit(since=since), read)).encode(), nl=False)
+        typer.echo(_carry_out(ExportAudit(since=since), read).encode(), nl=False)
 
 
 @node_app.command("add")
@@ -184,13 +184,13 @@ def add_node(
     settings: SettingsFile = None,
 ) -> None:
     """Add a node and print its token, which is not shown again."""
-    from bot.cli.admin import AddNode, carry_out
+    from bot.cli.admin import AddNode
 
     with _administering(settings) as read:
         database = f"the database {read.server.database}"
         if isinstance(path := read.server.database, Path):
             database = f"{'the' if path.exists() else 'a new'} database {path.resolve()}"
-        token = asyncio.run(carry_out(AddNode(name=name, replace_token=replace_token), read))
+        token = _carry_out(AddNode(name=name, replace_token=replace_token), read)
     typer.echo(f"Stored in {database}", err=True)
     typer.echo(token)
     typer.echo("Save this token on the node, then run: gpudibs-agent --url URL --token-file FILE", err=True)
@@ -199,10 +199,10 @@ def add_node(
 @node_app.command("list")
 def list_nodes(settings: SettingsFile = None) -> None:
     """Show each node, and whether it is reporting."""
-    from bot.cli.admin import ListNodes, carry_out
+    from bot.cli.admin import ListNodes
 
     with _administering(settings) as read:
-        nodes = asyncio.run(carry_out(ListNodes(), read))
+        nodes = _carry_out(ListNodes(), read)
     width = max((len(node.name) for node in nodes), default=0)
     lines = [f"{node.name:<{width}}  {node.gpus:>2} GPUs  {node}" for node in nodes]
     typer.echo("\n".join(lines) or "There are no nodes yet. Add one with: gpudibs node add NAME")
@@ -211,26 +211,40 @@ def list_nodes(settings: SettingsFile = None) -> None:
 @node_app.command()
 def rotate(name: NodeName, settings: SettingsFile = None) -> None:
     """Print a new token for a node. Its old one stops working at once."""
-    from bot.cli.admin import RotateToken, carry_out
+    from bot.cli.admin import RotateToken
 
     with _administering(settings) as read:
-        typer.echo(asyncio.run(carry_out(RotateToken(name=name), read)))
+        typer.echo(_carry_out(RotateToken(name=name), read))
     typer.echo("The old token no longer works. Save this one on the node, then restart its agent.", err=True)
 
 
 @node_app.command()
 def revoke(name: NodeName, settings: SettingsFile = None) -> None:
     """Stop a node's token from working. Its reservations and history stay."""
-    from bot.cli.admin import RevokeToken, carry_out
+    from bot.cli.admin import RevokeToken
 
     with _administering(settings) as read:
-        name = asyncio.run(carry_out(RevokeToken(name=name), read))
+        name = _carry_out(RevokeToken(name=name), read)
     typer.echo(f"{name} has no token now, and shows as unknown. To bring it back: gpudibs node rotate {name}")
     typer.echo(f"To stop bookings there too, send the bot: /maintenance {name} retire")
 
 
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio
+
+    return asyncio.run(work)
+
+
+def _carry_out(operation: "Operation[T]", settings: "Settings") -> T:
+    from bot.cli.admin import carry_out
+    from bot.web.control import Declined
+
+    with explaining(Declined):
+        return _run(carry_out(operation, settings))
+
+
 def _sqlite_file(settings: "Settings", instead: str) -> Path:
-    from storage.database import StorageError
+    from storage.errors import StorageError
 
     if not isinstance(settings.server.database, Path):
         raise StorageError(f"{settings.server.database} is PostgreSQL, so {instead} (see docs/postgresql.md)")
@@ -240,8 +254,7 @@ def _sqlite_file(settings: "Settings", instead: str) -> Path:
 @contextmanager
 def _administering(file: Path | None) -> Iterator["Settings"]:
     from bot.cli.settings import BadSettings, read_settings
-    from bot.web.control import Declined
-    from storage.database import StorageError
+    from storage.errors import StorageError
 
-    with explaining(BadSettings, Declined, StorageError, OSError):
+    with explaining(BadSettings, StorageError, OSError):
         yield read_settings(file)

@@ -12,7 +12,8 @@ from aiohttp.typedefs import Handler
 
 from bot.faults import refusal
 from bot.teams.pacing import Pacer
-from storage.database import AnyDatabase, Away, InUse
+from storage.database import AnyDatabase
+from storage.errors import Away, InUse
 from storage.location import PostgresUrl
 from storage.upgrade import open_to_serve
 

@@ -12,7 +12,7 @@ from bot.core.clock import FOREVER, MINUTE
 from bot.engine.engine import Engine
 from bot.engine.weekly import WeeklyDigest
 from bot.engine.writer import UPTIME_EVERY
-from storage.database import Away
+from storage.errors import Away
 
 log = logging.getLogger(__name__)
 

@@ -33,7 +33,7 @@ from bot.engine.store import Store
 from bot.engine.throttle import Throttle
 from bot.engine.writer import Clock, Writer
 from gpudibs_agent.report import Report
-from storage.database import StorageError
+from storage.errors import StorageError
 
 if TYPE_CHECKING:
     from bot.engine.estimates import Estimates

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, fields
+from dataclasses import fields
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -19,7 +20,8 @@ from bot.core.state import State
 from bot.core.table import Record, Table
 from bot.engine.mail import Address, Mail, Mark, Message
 from storage import history, tables
-from storage.database import AnyDatabase, Away, Model, Row
+from storage.database import AnyDatabase, Batch, Model, Row
+from storage.errors import Away
 
 T = TypeVar("T")
 
@@ -46,7 +48,6 @@ _STORED: dict[str, tuple[type[Record], Model]] = {
     "marks": (Mark, tables.MarkRow),
     "addresses": (Address, tables.AddressRow),
 }
-_ADAPTERS: dict[type[Record], TypeAdapter[Any]] = {record: TypeAdapter(record) for record, _ in _STORED.values()}
 _SLOT_COLUMNS = {f"slot_{field.name}": field.name for field in fields(Slot)}
 
 
@@ -95,9 +96,9 @@ class Store:
                 rows = [to_row(record, model) for record in changes.values() if record]
                 batches.append((model, rows, [key for key, record in changes.items() if record is None]))
         if entries:
-            batches.append((tables.EntryRow, list(map(asdict, entries)), []))
+            batches.append((tables.EntryRow, [to_row(entry, tables.EntryRow) for entry in entries], []))
         if changed := recording.open_spells.changes:
-            rows = [asdict(spell) for spell in changed.values() if spell]
+            rows = [to_row(spell, history.OpenSpellRow) for spell in changed.values() if spell]
             batches.append((history.OpenSpellRow, rows, [node for node, spell in changed.items() if spell is None]))
         if recording.stints or recording.spells:
             batches.append((history.StintRow, [stint._asdict() for stint in recording.stints], []))
@@ -105,7 +106,7 @@ class Store:
         if batches:
             await self.commit(batches)
 
-    async def commit(self, batches: list[tuple[Model, list[Row], list[str]]]) -> None:
+    async def commit(self, batches: list[Batch]) -> None:
         await self._run(lambda: self._database.commit(batches))
 
     async def _run(self, work: Callable[[], T]) -> T:
@@ -119,15 +120,25 @@ class Store:
         self._database.close()
 
 
-def to_row(record: Record, model: Model) -> Row:
-    slot = getattr(record, "slot", None)
-    return {
-        name: getattr(slot, _SLOT_COLUMNS[name], None) if name in _SLOT_COLUMNS else getattr(record, name)
-        for name in model.model_fields
-    }
+def to_row(record: Record | Entry, model: Model) -> Row:
+    row = {name: getattr(record, name) for name in _own_columns(model)}
+    if isinstance(record, Reservation):
+        row |= {column: getattr(record.slot, name, None) for column, name in _SLOT_COLUMNS.items()}
+    return row
 
 
-def from_row(record: type[Record], row: Row) -> Any:
+@cache
+def _own_columns(model: Model) -> list[str]:
+    return [name for name in model.model_fields if name not in _SLOT_COLUMNS]
+
+
+def from_row(record: type, row: Row) -> Any:
     if row.get("slot_node"):
         row["slot"] = {name: row[column] for column, name in _SLOT_COLUMNS.items()}
-    return _ADAPTERS[record].validate_python(row)
+    return _reader_of(record)(row)
+
+
+@cache
+def _reader_of(record: type) -> Callable[[Row], Any]:
+    """Built only for tables that have rows, and without the schema and serializer that an adapter would keep."""
+    return TypeAdapter(record).validator.validate_python

@@ -19,7 +19,7 @@ from bot.core.table import Table
 from bot.engine.agenda import Agenda
 from bot.engine.mail import Desk, Message
 from bot.engine.store import Store
-from storage.database import StorageError
+from storage.errors import StorageError
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]

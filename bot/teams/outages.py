@@ -11,7 +11,7 @@ from bot.core.hearing import excuse
 from bot.engine.engine import Engine
 from bot.teams.connector import TeamsError
 from bot.teams.timer import Timer
-from storage.database import StorageError
+from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from bot.teams.courier import Courier, TooSoon
 from bot.teams.outages import Outages
 from bot.teams.pacing import channel_of
 from bot.teams.timer import Timer
-from storage.database import StorageError
+from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from bot.engine.engine import Engine
 from bot.teams.connector import Connector, NotNow, TeamsError
 from bot.teams.settings import TeamsSettings
 from bot.teams.timer import Timer
-from storage.database import StorageError
+from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 

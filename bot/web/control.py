@@ -9,6 +9,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp import web
@@ -16,8 +17,11 @@ from pydantic import BaseModel, ValidationError
 
 from bot.faults import read_json, refusal
 from bot.web.server import bears, listen
-from storage.database import AnyDatabase, StorageError
+from storage.errors import StorageError
 from storage.location import Location
+
+if TYPE_CHECKING:
+    from storage.database import AnyDatabase
 
 TIMEOUT = aiohttp.ClientTimeout(total=60)
 
@@ -49,7 +53,7 @@ def _contact_file(database: Path) -> Path:
 
 
 @asynccontextmanager
-async def accept_control(location: Location, database: AnyDatabase, perform: Perform) -> AsyncIterator[None]:
+async def accept_control(location: Location, database: "AnyDatabase", perform: Perform) -> AsyncIterator[None]:
     secret = secrets.token_urlsafe(32)
 
     async def receive(request: web.Request) -> web.Response:

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from bot.faults import TurnedAway, refusal
-from storage.database import StorageError
+from storage.errors import StorageError
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """All that is particular to PostgreSQL. A lab on SQLite never imports it."""
 
-from storage.database import StorageError
+from storage.errors import StorageError
 
 try:
     import psycopg  # noqa: F401

@@ -15,7 +15,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import CreateColumn
 
-from storage.database import Away, StorageError, as_json, first_line
+from storage.database import as_json, first_line
+from storage.errors import Away, StorageError
 from storage.location import PostgresUrl
 
 Driver = psycopg.Connection[Any]

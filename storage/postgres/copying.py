@@ -12,7 +12,8 @@ from sqlalchemy import JSON, Connection, Table, func, inspect, literal_column, s
 from sqlmodel import SQLModel
 
 from storage import backups, history  # noqa: F401 (for its tables)
-from storage.database import Database, StorageError
+from storage.database import Database
+from storage.errors import StorageError
 from storage.location import PostgresUrl
 from storage.postgres.connecting import Driver, naming
 from storage.postgres.database import CONTACT_TABLE, upgrade, writing

@@ -1,6 +1,6 @@
 """A PostgreSQL database: for its one writer, and for those who only look."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -11,20 +11,12 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import AutoString
 
 from storage.backups import NoDatabase
-from storage.database import (
-    AnyDatabase,
-    Away,
-    Model,
-    Row,
-    StorageError,
-    bring_up_to_date,
-    check_revision,
-    table_of,
-    upsert,
-)
+from storage.database import AnyDatabase, Batch, Model, Row, bring_up_to_date, check_revision, table_of
+from storage.errors import Away, StorageError
 from storage.location import PostgresUrl
 from storage.postgres.connecting import Driver, connect, engine_on, naming
 from storage.postgres.lease import HOLDER, Lease
+from storage.statements import delete, upsert
 
 CONTACT_TABLE = "contact"
 
@@ -34,6 +26,14 @@ _ONE_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 class _Postgres(AnyDatabase):
     def _in_order(self, key: ColumnElement[Any]) -> ColumnElement[Any]:
         return key.collate("C") if isinstance(key.type, AutoString) else key
+
+    def _write(self, batches: Iterable[Batch]) -> None:
+        with self._transaction() as connection:
+            for model, rows, keys in batches:
+                if rows:
+                    self._save(model, rows)
+                if keys:
+                    connection.execute(delete(table_of(model)), [{"key": key} for key in keys])
 
     def _save(self, model: Model, rows: list[Row]) -> None:
         counted = table_of(model).autoincrement_column

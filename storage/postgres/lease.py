@@ -14,7 +14,7 @@ from threading import Event, Lock, Thread
 
 import psycopg
 
-from storage.database import Away, InUse, StorageError
+from storage.errors import Away, InUse, StorageError
 from storage.location import PostgresUrl
 from storage.postgres.connecting import Driver, connect, naming
 

@@ -6,13 +6,14 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
-from sqlalchemy import event, func, select
+from sqlalchemy import func, select
 
 from bot.cli.simulation import Hardware
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.downtime import Maintenance
 from bot.core.history import Stint, total
-from storage.database import StorageError, table_of
+from storage.database import table_of
+from storage.errors import StorageError
 from storage.history import StintRow, rolled_until
 from tests.support.lab import moment
 from tests.support.years import fill
@@ -260,16 +261,15 @@ def test_a_roll_up_that_fails_at_any_step_loses_nothing(make_lab, monkeypatch):
     assert lab.do(lab.engine.store.read(rolled_until)) == moment("thu 00:00").timestamp()
 
 
-def test_a_heartbeat_touches_no_table(lab):
+def test_a_heartbeat_touches_no_table(lab, monkeypatch):
     lab.alice.runs("olvi-1", [0])
-    statements = []
+    commits = []
     for count in range(4):
         if count == 1:
-            connection = lab.engine.store._database._connection
-            event.listen(connection, "before_cursor_execute", lambda *call: statements.append(call[2]))
+            monkeypatch.setattr(lab.engine.store._database, "commit", commits.append)
         lab.do(lab.engine.report("olvi-1", lab.sandbox.cluster.report("olvi-1", lab.now)))
         lab.wait("15s")
-    assert statements == []
+    assert commits == []
 
 
 def test_reservations_and_maintenance_are_found_by_their_time(lab):

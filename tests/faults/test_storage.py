@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from storage.database import is_in_use
+from storage.locks import is_in_use
 from tests.faults.process import Bot
 
 # A folder on a small file system of its own, which may be filled. Without one, a limit on files' size stands in.

@@ -8,8 +8,11 @@ from sqlmodel import SQLModel
 
 from bot.core.clock import FOREVER
 from storage import schema
-from storage.database import Database, InUse, StorageError, is_in_use, open_database, table_of
+from storage.database import Database, open_database, table_of
+from storage.errors import InUse, StorageError
 from storage.history import OpenSpellRow
+from storage.locks import is_in_use
+from storage.revisions import REVISIONS
 from storage.tables import AddressRow, EntryRow, MarkRow, MessageRow, VisitRow
 from tests.support.lab import moment
 
@@ -65,7 +68,7 @@ def test_the_migrations_build_the_same_tables_as_a_new_database_has(database):
 
 def test_the_revisions_are_those_that_alembic_finds():
     scripts = ScriptDirectory(Path(schema.__file__).with_name("migrations"))
-    assert [script.revision for script in scripts.walk_revisions()] == schema.REVISIONS[::-1]
+    assert [script.revision for script in scripts.walk_revisions()] == REVISIONS[::-1]
 
 
 def test_the_file_is_private(tmp_path):

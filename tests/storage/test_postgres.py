@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 from sqlmodel import SQLModel
 
-from storage.database import Away, Database, InUse, StorageError, open_database
+from storage.database import Database, open_database
+from storage.errors import Away, InUse, StorageError
 from storage.history import StintRow
 from storage.tables import AddressRow, EntryRow, MessageRow
 from tests.storage.test_database import ODD_TEXT, message

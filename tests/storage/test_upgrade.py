@@ -9,7 +9,9 @@ import pytest
 from sqlalchemy import create_engine
 
 from storage import schema
-from storage.database import StorageError, open_database
+from storage.database import open_database
+from storage.errors import StorageError
+from storage.revisions import NEWEST
 from storage.upgrade import open_to_serve
 
 OPEN_IT = """
@@ -40,7 +42,7 @@ def location(tmp_path, new_database, request):
 def test_a_database_is_made_ready_without_alembic_in_the_server(location, prepare):
     subprocess.run([sys.executable, "-c", OPEN_IT], input=pickle.dumps(prepare(location)), check=True)
     with closing(open_database(location, upgrades=False)) as database:
-        assert database.read(schema.stored_revision) == schema.NEWEST
+        assert database.read(schema.stored_revision) == NEWEST
 
 
 def test_an_upgrade_that_fails_says_why_and_changes_nothing(tmp_path):
