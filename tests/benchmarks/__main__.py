@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.benchmarks.cases import CASES, Plan
 from tests.benchmarks.contenders import FLOOR, GPUDIBS, TENSORHIVE
-from tests.benchmarks.tables import figure, print_head, print_row, without_pauses
+from tests.benchmarks.tables import compile_as_installed, figure, print_head, print_row, without_pauses
 
 
 def verdict(row):
@@ -41,4 +41,5 @@ if __name__ == "__main__":
     parser.add_argument("--fresh-tokens", action="store_true", help="sign a new token for each activity")
     options = vars(parser.parse_args())
     only = options.pop("only")
+    compile_as_installed()
     asyncio.run(print_table(Plan(**options), only or CASES))

@@ -10,7 +10,7 @@ from tests.benchmarks import shell, tour
 from tests.benchmarks.processes import timed
 from tests.benchmarks.rig import served
 from tests.benchmarks.seeding import Size
-from tests.benchmarks.tables import figure, print_head, print_row, without_pauses
+from tests.benchmarks.tables import compile_as_installed, figure, print_head, print_row, without_pauses
 
 ROUNDS = 15
 METRICS_TOKEN = "for the benchmark"
@@ -58,4 +58,5 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", type=int, metavar="MULTIPLE", help="may be repeated")
     parser.add_argument("--days", type=int, default=365, help="of history, which takes most of the time to make")
     options = parser.parse_args()
+    compile_as_installed()
     asyncio.run(print_table(options.only or (1, 10, 100), options.seed, options.days))

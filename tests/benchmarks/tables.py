@@ -1,7 +1,15 @@
 """What the two tables share."""
 
+import compileall
 import gc
 from contextlib import contextmanager
+from pathlib import Path
+
+
+def compile_as_installed():
+    """pip leaves bytecode. Where Python is told to write none, a checkout would be compiled at every start."""
+    for package in ("bot", "storage", "agents/gpudibs_agent"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
 
 
 @contextmanager
