@@ -64,25 +64,25 @@ class Ledger:
 
     def days(self, connection: Connection, first: date, last: date, holder: str | None) -> list[DayOfUse]:
         dates, fresh = self._sources(connection, first, last, holder)
-        by_day = defaultdict(list)
-        for start, who, *share in stored.shares(connection, dates, self._names_of(holder)):
-            by_day[dates[start]].append((self._owner(who), share))
+        by_day: dict[date, list[tuple[str, Sequence[int]]]] = defaultdict(list)
+        for start, who, reserved, used, both in stored.shares(connection, dates, self._names_of(holder)):
+            by_day[dates[start]].append((self._owner(who), (reserved, used, both)))
         for day, who, share in fresh:
             by_day[day].append((who, share))
         return [
-            DayOfUse(day, who or None, *amounts)
+            DayOfUse(day, who or None, reserved / HOUR_S, used / HOUR_S, both / HOUR_S)
             for day in sorted(by_day)
-            for who, amounts in sorted(_added_up(by_day[day]).items())
+            for who, (reserved, used, both) in sorted(_added_up(by_day[day]).items())
         ]
 
     def sums(self, connection: Connection, first: date, last: date, holder: str | None) -> Sums:
         dates, fresh = self._sources(connection, first, last, holder)
         daily, own = (stored.shares_by(connection, by, dates, self._names_of(holder)) for by in ("start", "holder"))
         days = [(dates[start], share) for start, *share in daily] + [(day, share) for day, _, share in fresh]
-        holders = _added_up([(self._owner(who), share) for who, *share in own] + [each[1:] for each in fresh])
+        holders = _totals([(self._owner(who), share) for who, *share in own] + [each[1:] for each in fresh])
         heaviest_first = sorted(holders, key=lambda who: (-holders[who].used, -holders[who].reserved, who))
-        whole = _added_up((None, share) for _, share in days).get(None, Total())
-        return Sums(whole, _added_up(days), {who or None: holders[who] for who in heaviest_first})
+        whole = _totals((None, share) for _, share in days).get(None, Total())
+        return Sums(whole, _totals(days), {who or None: holders[who] for who in heaviest_first})
 
     def outdated(self, connection: Connection, since: int, until: int, holder: str | None = None) -> list[Day]:
         """The rolled-up days that still have their stints, and on which an account ran that has since been linked."""
@@ -192,10 +192,13 @@ def _by_node(records: Iterable[Any]) -> dict[str, list[Any]]:
     return grouped
 
 
-def _added_up(shares: Iterable[tuple[K, Sequence[int]]]) -> dict[K, Total]:
-    """From GPU-seconds to GPU-hours."""
+def _added_up(shares: Iterable[tuple[K, Sequence[int]]]) -> dict[K, Sequence[int]]:
     sums: dict[K, Sequence[int]] = {}
     for key, share in shares:
         had = sums.get(key)
         sums[key] = [a + b for a, b in zip(had, share, strict=True)] if had else share
-    return {key: Total(reserved / HOUR_S, used / HOUR_S, both / HOUR_S) for key, (reserved, used, both) in sums.items()}
+    return sums
+
+
+def _totals(shares: Iterable[tuple[K, Sequence[int]]]) -> dict[K, Total]:
+    return {key: Total(*(amount / HOUR_S for amount in share)) for key, share in _added_up(shares).items()}

@@ -1,6 +1,7 @@
 """GET /metrics, for Prometheus. Its only labels are nodes and states, so it names nobody."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from bot.core.model import Node
 from bot.core.reservation import Status
 from bot.core.slurm.records import Cluster, SlurmNode
 from bot.core.slurm.tracking import is_known
+from bot.engine.courtesy import giving_way
 from bot.engine.engine import Engine, Gauge
 from bot.engine.health import Ailment, Health
 from bot.faults import refusal
@@ -52,7 +54,7 @@ def metrics_route(engine: Engine, health: Health, token: str) -> web.RouteDef:
         clusters = [(cluster, is_known(engine.state, cluster.login)) for cluster in engine.state.clusters]
         snapshot = _Snapshot(lab, list(engine.state.nodes), dict(engine.gauges), reserved, clusters)
         # The records are frozen, so the work that grows with the cluster can be done off the loop.
-        body = await asyncio.to_thread(generate_latest, snapshot)
+        body = await asyncio.to_thread(snapshot.text)
         return web.Response(body=body, headers={"Content-Type": _CONTENT_TYPE})
 
     return web.get("/metrics", scrape)
@@ -66,19 +68,25 @@ class _Snapshot:
     reserved: Counter[str]
     clusters: list[tuple[Cluster, bool]]  # and whether each is known
 
-    def collect(self) -> list[Metric]:
-        families = {
-            name: GaugeMetricFamily(f"gpudibs_node_{name}", meaning, labels=["node"])
+    def text(self) -> bytes:
+        """The nodes' lines are written here, since the library takes five times as long over them."""
+        lines = {
+            name: [f"# HELP gpudibs_node_{name} {meaning}\n# TYPE gpudibs_node_{name} gauge\n"]
             for name, meaning in _PER_NODE.items()
         }
-        for node in self.nodes:
-            for name, value in self._figures(node):
-                families[name].add_metric([node.name], value)
+        for node, figures in giving_way(self._by_node(), 50):
+            label = json.dumps(node, ensure_ascii=False)  # for printable text, the escapes are the same
+            for name, value in figures:
+                lines[name].append(f"gpudibs_node_{name}{{node={label}}} {float(value)}\n")
+        return generate_latest(self) + "".join(map("".join, lines.values())).encode()
+
+    def collect(self) -> list[Metric]:
+        return [*self.lab, *PROCESS_COLLECTOR.collect()]
+
+    def _by_node(self) -> Iterator[tuple[str, Iterator[tuple[str, float]]]]:
+        yield from ((node.name, self._figures(node)) for node in self.nodes)
         for cluster, known in self.clusters:
-            for slurms in cluster.nodes.values():
-                for name, value in _of_slurms(slurms, known=known):
-                    families[name].add_metric([slurms.name], value)
-        return [*self.lab, *families.values(), *PROCESS_COLLECTOR.collect()]
+            yield from ((node.name, _of_slurms(node, known=known)) for node in cluster.nodes.values())
 
     def _figures(self, node: Node) -> Iterator[tuple[str, float]]:
         """What is unknown is left out, as a zero would read as idle."""

@@ -3,9 +3,9 @@ import subprocess
 import sys
 
 import pytest
-from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from bot.core.slurm.records import Cluster, SlurmNode
 from bot.web.metrics import _Snapshot
 from tests.support.clusters import Login, like_the_real_one
 from tests.support.tools import ROOT
@@ -80,5 +80,12 @@ def test_slurms_nodes_are_counted_while_it_is_known(make_lab):
     login.report()
     (cluster,) = login.lab.engine.state.clusters
     for known, expected in (True, [1, 4, 3, 1]), (False, [0, 4]):
-        found = figures(generate_latest(_Snapshot([], [], {}, {}, [(cluster, known)])).decode())
+        found = figures(_Snapshot([], [], {}, {}, [(cluster, known)]).text().decode())
         assert [value for name, value in found.items() if name.endswith(" gpu01")] == expected
+
+
+def test_a_name_that_slurm_reports_stays_one_label():
+    name = 'é"} 1 \\'
+    node = SlurmNode(name, (), (), (), {}, {}, None, False, False)
+    found = figures(_Snapshot([], [], {}, {}, [(Cluster("login1", {name: node}), False)]).text().decode())
+    assert found[f"node_up {name}"] == 0

@@ -61,6 +61,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # it would add to each page's first load, and gains these templates nothing
     )
     templates.globals["source"] = _source
     templates.filters |= {"gpus": gpus, "named_gpus": named_gpus, "hours": _hours, "percent": "{:.2%}".format}
