@@ -6,11 +6,14 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from bot.core.clock import MINUTE
 from bot.engine.mail import Message
-from bot.engine.writer import Writer
-from storage.database import AnyDatabase
+
+if TYPE_CHECKING:  # `gpudibs doctor` reads this module, and starts sooner without SQLAlchemy
+    from bot.engine.writer import Writer
+    from storage.database import AnyDatabase
 
 LATE_AFTER = 2 * MINUTE  # the alarm rings at least once a minute
 HUNG_AFTER_SECONDS = 5.0
@@ -36,7 +39,7 @@ class _Queue:
 
 
 class Health:
-    def __init__(self, writer: Writer, database: AnyDatabase, *, delivers: bool) -> None:
+    def __init__(self, writer: "Writer", database: "AnyDatabase", *, delivers: bool) -> None:
         self.instance = secrets.token_hex(8)  # tells this process from any other that answers at its address
         self._writer, self._database = writer, database
         self._queues: dict[str, _Queue] = {}

@@ -4,13 +4,16 @@ import asyncio
 import logging
 import math
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from bot.core.model import Person
-from bot.engine.engine import Engine
 from bot.teams.connector import Connector, NotNow, TeamsError
 from bot.teams.settings import TeamsSettings
 from bot.teams.timer import Timer
 from storage.errors import StorageError
+
+if TYPE_CHECKING:  # `gpudibs doctor` reads this module, and starts sooner without SQLAlchemy
+    from bot.engine.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,7 @@ class RosterUnavailable(Exception):
 
 
 class Roster:
-    def __init__(self, engine: Engine, connector: Connector, settings: TeamsSettings, timer: Timer) -> None:
+    def __init__(self, engine: "Engine", connector: Connector, settings: TeamsSettings, timer: Timer) -> None:
         self._engine, self._connector, self._settings, self._timer = engine, connector, settings, timer
         self._reading = asyncio.Lock()
         self._wanted = asyncio.Event()
