@@ -18,7 +18,7 @@ from bot.core.limits import add_up, limit_of
 from bot.core.matching import models_for
 from bot.core.model import Node
 from bot.core.reservation import Claim, Reservation, Slot
-from bot.core.state import START, Turn, by_start
+from bot.core.state import START, Turn
 from bot.core.usage import takers_of
 
 NOBODY = ""
@@ -197,9 +197,9 @@ def _steps(
             freed = [(move.owner, move.old) for move in rest.moves]
             steps += _held_for_a_claim(rest.bookings(reservation.owner), freed, weights)
     steps.sort(key=_WHEN)
-    elsewhere = [r for r in own_during(turn, node, need, since, until) if r.placed.node != node.name]
-    calendar = state.calendar_of(node.name)
-    for r in merge(calendar, by_start(elsewhere), key=START) if elsewhere else calendar:
+    calendar, own = state.calendar_of(node.name), state.calendar_for(need.owner)
+    elsewhere = (r for r in own if r.placed.node != node.name and add_up(turn, need.owner, r.placed.node, node.name))
+    for r in merge(calendar, elsewhere, key=START) if own else calendar:
         if (slot := r.placed).start >= until:
             break
         if slot.end > since and r.key not in need.lifted:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from bot.core.hardware import GENERATIONS, Spec, is_a, spec_of, toolkits_for, version
@@ -33,6 +34,7 @@ class Filter:
 ANY = Filter()
 
 
+@lru_cache(4096)
 def miss(wanted: Filter, spec: Spec) -> Miss | None:
     """Why this GPU will not do, leaving the group aside. Unknown never matches, but a sure reason comes first."""
     return min(_misses(wanted, spec), key=lambda why: why.startswith("unknown"), default=None)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 Version = tuple[int, int]
 
@@ -109,7 +109,7 @@ class Spec:
     sizes: tuple[int, ...]  # in GB, as sold
     cuda: Version | None  # the newest that its driver supports
 
-    @property
+    @cached_property
     def label(self) -> str:
         """A100 40 GB"""
         name = self.model or (self.name or "unknown model").removeprefix("NVIDIA ")[:32]

@@ -46,11 +46,14 @@ class Person(Record):
         return self.id
 
 
+LinkedBy = Literal["sign-in name", "code", "admin"]
+
+
 @dataclass(frozen=True, slots=True)
 class Link(Record):
     account: str
     person: str
-    by: Literal["sign-in name", "code", "admin"]
+    by: LinkedBy
 
     @property
     def key(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.core.clock import MINUTE
-from bot.core.model import Link, LinkCode, Pairing, Person, Ruling
+from bot.core.model import Link, LinkCode, LinkedBy, Pairing, Person, Ruling
 from bot.core.notices import LinkNotice
 from bot.core.refusals import AdminsOnly, CannotLink, WhichAccount
 from bot.core.state import State, Turn
@@ -24,28 +24,32 @@ def set_roster(turn: Turn, members: Iterable[Person]) -> None:
 
 def link_accounts(turn: Turn) -> None:
     members = [person for person in turn.state.people if person.member]
-    links = {name: Link(name, person, "sign-in name") for name, person in _by_sign_in_name(turn, members).items()}
+    links: dict[str, tuple[str, LinkedBy]] = {
+        name: (person, "sign-in name") for name, person in _by_sign_in_name(turn, members).items()
+    }
     for pairing in turn.state.pairings:
         if pairing.linked and turn.state.member(pairing.person):
-            links[pairing.account] = Link(pairing.account, pairing.person, "code")
-        elif pairing.account in links and links[pairing.account].person == pairing.person:
+            links[pairing.account] = pairing.person, "code"
+        elif pairing.account in links and links[pairing.account][0] == pairing.person:
             del links[pairing.account]
     for ruling in turn.state.rulings:
         if ruling.person:
             links.pop(ruling.account, None)
             if turn.state.member(ruling.person):
-                links[ruling.account] = Link(ruling.account, ruling.person, "admin")
+                links[ruling.account] = ruling.person, "admin"
     named = {name.lower(): person.id for person in members for name in (person.id, person.sign_in) if name}
     for account, who in turn.policy.accounts.items():
         # The admin's word stands even when it names no member: the account is then nobody's.
         links.pop(account, None)
         if who in named:
-            links[account] = Link(account, named[who], "admin")
+            links[account] = named[who], "admin"
     for link in turn.state.links:
         if link.account not in links:
             turn.state.links.remove(link.account)
-    for link in links.values():
-        turn.state.links.put(link)
+        elif links[link.account] == (link.person, link.by):
+            del links[link.account]
+    for account, (person, by) in links.items():
+        turn.state.links.put(Link(account, person, by))
 
 
 def offer_link(turn: Turn, person: str, code: str) -> LinkCode:

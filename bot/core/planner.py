@@ -18,7 +18,7 @@ from bot.core.capacity import (
 from bot.core.clock import FOREVER, MINUTE, round_up
 from bot.core.limits import limit_of
 from bot.core.model import Node
-from bot.core.prospects import Rank, prospects
+from bot.core.prospects import FEW_NODES, Rank, prospects
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Request, Slot
 from bot.core.state import Turn, name_order
@@ -162,7 +162,7 @@ def _humility(turn: Turn, need: Need, slot: Slot) -> tuple[int, ...]:
 
 
 def best(turn: Turn, need: Need, nodes: list[Node], earliest: datetime, latest: datetime) -> Slot | None:
-    if len(nodes) <= _FIRST_FEW:
+    if len(nodes) <= FEW_NODES:
         return best_of_all(turn, need, nodes, earliest, latest)
     home = last_node_of(turn, need.owner)
     found: tuple[Rank, Slot] | None = None

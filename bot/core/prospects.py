@@ -19,6 +19,7 @@ from bot.core.reservation import Reservation
 from bot.core.state import Turn, name_order
 from bot.core.usage import basis_of
 
+FEW_NODES = 16  # so many are as quickly searched as sketched
 _EPOCH, _TICK = datetime(1, 1, 1, tzinfo=UTC), timedelta.resolution
 _MINUTE, _NEVER = MINUTE // _TICK, (FOREVER - _EPOCH) // _TICK
 _Stretch = tuple[int, int, int]  # from when, until when, and how many GPUs long reservations have
@@ -61,9 +62,7 @@ def prospects(
         if (groups := turn.policy.groups_of(node.name)) not in opens:
             is_shared = turn.policy.limit_per == "cluster"
             opens[groups] = _ticks(first_within_limit(turn, node, need, earliest) if is_shared else earliest)
-        sketch = (
-            _BLANK if node.name in changing else _SKETCHES.get(node.name, basis_of(turn, node), _sketch, turn, node)
-        )
+        sketch = _BLANK if node.name in changing else sketch_of(turn, node)
         room = sketch.size - need.gpus
         if is_long and room >= 0:
             room = max(room - sketch.spare, 0 if need.approved else -1)
@@ -78,6 +77,10 @@ def prospects(
             hopes.append((depends, node.name != home, booked, name_order(node.name), place))
         for depends, is_away, booked, name, place in sorted(hopes):
             yield Rank(_EPOCH + start * _TICK, depends, is_away, booked * _TICK, name), by_start[start][place][0]
+
+
+def sketch_of(turn: Turn, node: Node) -> _Sketch:
+    return _SKETCHES.get(node.name, basis_of(turn, node), _sketch, turn, node)
 
 
 def _first_gap(sketch: _Sketch, room: int, jobs: int, jobs_end: int, start: int, last: int, length: int) -> int:

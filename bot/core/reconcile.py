@@ -9,12 +9,14 @@ from datetime import datetime
 from typing import Literal
 
 from bot.core import breaches, claims, drives, life, maintenance, objections, room, runs, troubles, upkeep, watches
+from bot.core.availability import availability
 from bot.core.clock import FOREVER
 from bot.core.hearing import is_interrupted, note_uptime
 from bot.core.liveness import check_liveness
 from bot.core.model import UNLINKED, Lab, Node
 from bot.core.occupancy import forget_departed
 from bot.core.placing import after_jobs_end, settle_models
+from bot.core.prospects import FEW_NODES, sketch_of
 from bot.core.reservation import Reservation, Slot, Status
 from bot.core.slurm import tracking
 from bot.core.spare import check_spare
@@ -64,7 +66,13 @@ def reconcile(turn: Turn, due: Iterable[Subject], started_at: datetime) -> dict[
     """Returns when each subject that was looked at next needs a look."""
     if is_interrupted(turn, started_at):
         note_uptime(turn, started_at)
-    return _Pass(turn, due, started_at).run()
+    next_look = _Pass(turn, due, started_at).run()
+    if turn.state.nodes.count() > FEW_NODES:
+        # Worked out now, as each node changes, or else the first command after a lull would pay for them all.
+        for node in (turn.state.nodes[key] for kind, key in next_look if kind == "node"):
+            availability(turn, node)
+            sketch_of(turn, node)
+    return next_look
 
 
 class _Pass:

@@ -93,6 +93,7 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
     since = max(slot.start, turn.now)
     beside = [r for r in turn.state.begun_by(node.name, slot.end) if r.placed.end > since and r.placed.start < slot.end]
     found: dict[Use, None] = {}
+    takers = takers_of(turn, node)
     starts = [r.placed.start for r in beside]
     starts += (w.start for w in turn.state.maintenance.tagged(node.name) if w.overlaps(since, slot.end))
     for moment in sorted({max(start, since) for start in starts}) if node.known else ():
@@ -101,7 +102,7 @@ def booked_over(turn: Turn, reservation: Reservation) -> list[Use]:
         running = _running_at(turn, beside, moment)
         on_the_spare = sum(r.gpus for r in running if r.placed.length <= short_job)
         spare = max(0, turn.spare_on(node) - on_the_spare) if slot.length > short_job else 0
-        found |= dict.fromkeys(_in_the_way(turn, node, running, moment, slot.model, spare, excused=reservation.owner))
+        found |= dict.fromkeys(_in_the_way(turn, node, takers, running, moment, slot.model, spare, reservation.owner))
     return list(found)
 
 
@@ -132,7 +133,7 @@ def ask_for_room(turn: Turn, node: Node) -> datetime:
         wanted = sum(r.gpus for r in running if (r.owner, r.placed.model) == (reservation.owner, model))
         lacks = reservation.is_short if is_active else len(uses_under(node, reservation, held)) < wanted
         uses = (
-            _in_the_way(turn, node, running, moment, model)
+            _in_the_way(turn, node, takers_of(turn, node), running, moment, model)
             if lacks and not turn.is_displaced(reservation, moment)
             else []
         )
@@ -153,9 +154,8 @@ def wanted_back(turn: Turn, reservation: Reservation, holder: str) -> list[int]:
     """Which of this holder's GPUs are in the way of a reservation that is active or nearly so."""
     node, moment = turn.state.nodes[reservation.placed.node], max(reservation.placed.start, turn.now)
     running = _running_at(turn, turn.state.begun_by(node.name, moment), moment)
-    return [
-        use.gpu for use in _in_the_way(turn, node, running, moment, reservation.placed.model) if use.holder == holder
-    ]
+    uses = _in_the_way(turn, node, takers_of(turn, node), running, moment, reservation.placed.model)
+    return [use.gpu for use in uses if use.holder == holder]
 
 
 def _running_at(turn: Turn, reservations: list[Reservation], moment: datetime) -> list[Reservation]:
@@ -166,6 +166,7 @@ def _running_at(turn: Turn, reservations: list[Reservation], moment: datetime) -
 def _in_the_way(
     turn: Turn,
     node: Node,
+    takers: list[Use],
     running: list[Reservation],
     moment: datetime,
     model: str | None,
@@ -180,7 +181,7 @@ def _in_the_way(
     for reservation in running:
         lacking[reservation.owner, reservation.placed.model] += reservation.gpus
     out = turn.out_of_service(node, moment)
-    uses, adopted = [use for use in takers_of(turn, node) if use.gpu not in out], set()
+    uses, adopted = [use for use in takers if use.gpu not in out], set()
     for use in sorted(uses, key=lambda use: not use.covered):
         if key := next((k for k in ((use.holder, node.model_of(use.gpu)), (use.holder, None)) if lacking[k] > 0), None):
             lacking[key] -= 1

@@ -38,8 +38,9 @@ _ACTIVE_ON = f"{Status.ACTIVE} on "
 _CALENDARS = Memo[list[Reservation]]()
 
 
-def by_start(placed: Iterable[Reservation]) -> list[Reservation]:
-    return sorted(placed, key=START)
+def by_start(reservations: Iterable[Reservation]) -> list[Reservation]:
+    """Those that are placed."""
+    return sorted(filter(attrgetter("slot"), reservations), key=START)
 
 
 @cache
@@ -104,8 +105,14 @@ class State(Tables):
 
     def calendar_of(self, node: str) -> list[Reservation]:
         """Its reservations by their starts, so that a look at the next hours need not go through them all."""
-        found = self.reservations_on(node)
-        return _CALENDARS.get(node, found, by_start, found)
+        return self._calendar(f"on {node}")
+
+    def calendar_for(self, owner: str) -> list[Reservation]:
+        return self._calendar(f"of {owner}")
+
+    def _calendar(self, tag: str) -> list[Reservation]:
+        found = self.reservations.tagged(tag)
+        return _CALENDARS.get(tag, (found,), by_start, found)
 
     def begun_by(self, node: str, moment: datetime) -> list[Reservation]:
         calendar = self.calendar_of(node)

@@ -45,6 +45,10 @@ class Table(Generic[R]):
     def keys(self) -> frozenset[str]:
         return frozenset(self._base._rows if self._base else ()).difference(self.changes).union(self._rows)
 
+    def count(self) -> int:
+        inherited = self._base._rows if self._base else {}
+        return len(inherited) - sum(key in inherited for key in self.changes) + len(self._rows)
+
     def __getitem__(self, key: str) -> R:
         row = self.get(key)
         if row is None:

@@ -55,7 +55,7 @@ def request(voice: Voice, reservation: Reservation, reader: str) -> View:
         Line(f"This passes the limit of {limit}. Unanswered, it lapses {voice.at(lapses_at(reservation))}.", "quiet"),
         Button("Approve", f"/approve {key}"),
         *(
-            _trims(voice, reservation, need)
+            _trims(voice, reservation, need, slot.node)
             if slot
             else (approve_button(voice, reservation, offer) for offer in offers)
         ),
@@ -133,7 +133,7 @@ def _notice(voice: Voice, reservation: Reservation) -> str:
     return "short" if reservation.short_notice else "full"
 
 
-def _trims(voice: Voice, reservation: Reservation, need: Need) -> list[Button]:
+def _trims(voice: Voice, reservation: Reservation, need: Need, fits_on: str) -> list[Button]:
     """Of a request that fits whole: to halfway, and to the limit that it passes."""
     turn, asked, key = voice.turn, reservation.request, reservation.key
     limit = 1 if asked.extra else limit_on(turn, reservation, asked)
@@ -141,7 +141,10 @@ def _trims(voice: Voice, reservation: Reservation, need: Need) -> list[Button]:
     buttons = [
         Button(f"Trim to {size}", f"/approve {key} {gpus(size).lower()}")
         for size in sizes
-        if planner.place(turn, replace(need, gpus=size), replace(asked, gpus=size), reservation.asked_at)
+        if any(
+            planner.place(turn, replace(need, gpus=size), replace(asked, gpus=size, node=node), reservation.asked_at)
+            for node in (fits_on, asked.node)  # which mostly saves a search of the cluster
+        )
     ]
     hours = int(hours_left(turn, reservation.owner, reservation) / asked.gpus)
     if 0 < hours < asked.length / HOUR:

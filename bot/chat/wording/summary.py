@@ -10,6 +10,7 @@ from bot.core.hardware import spec_of
 from bot.core.maintenance import displacing
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Reservation, Slot, Status
+from bot.core.state import by_start
 from bot.core.upkeep import UNUSED
 
 MOST_WINDOWS = 5
@@ -122,13 +123,14 @@ def in_the_way(voice: Voice, found: Obstacles) -> list[Block]:
     rows: list[Block] = [maintenance_row(voice, window) for window in found.maintenance[:MOST_WINDOWS]]
     rows += [
         Fact(voice.name(other.owner), f"{other.key} · {what(other)} · {when(voice, other)}")
-        for other in sorted(found.reservations + found.own_limit, key=lambda other: other.placed.start)
+        for other in by_start(found.reservations + found.own_limit)[:MOST_ROWS]
     ]
     rows += [
         Fact(voice.name(other.owner), f"{other.key} · a deadline claim, whose places are held until it is settled")
         for other in found.claims
     ]
-    rows += [Fact(voice.name(holder), f"running on {gpus(count)} of {node}") for node, holder, count in found.jobs]
+    jobs = found.jobs[:MOST_ROWS]
+    rows += [Fact(voice.name(holder), f"running on {gpus(count)} of {node}") for node, holder, count in jobs]
     lines: list[Block] = [Line("In the way:"), *rows[:MOST_ROWS]] if rows else []
     if found.most is not None:
         whose = "Your reservations there" if voice.turn.policy.tiers else "One person's reservations"
