@@ -19,6 +19,6 @@ class Memo(Generic[T]):
 
     def get(self, name: str, basis: object, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         latest = self._latest.get(name)
-        result = latest[1] if latest and latest[0] == basis else work(*arguments)
-        self._latest[name] = basis, result
-        return result
+        if latest is None or latest[0] != basis:
+            latest = self._latest[name] = basis, work(*arguments)
+        return latest[1]
