@@ -29,14 +29,16 @@ def free(voice: Voice, found: list[Availability], asker: str, wanted: Filter, lo
     watch = (
         None if total or not any(_may_come_free(voice, free.node) for free in found) else _watch_button(found, wanted)
     )
-    unsure, says_models = left_out(voice, looked_at, wanted), bool(wanted) or _has_several_models(voice)
+    unsure = left_out(voice, looked_at, wanted)
+    is_summed_up = len(found) > MOST_NODES or (len(found) > 1 and sum(len(f.node.gpus) for f in found) > MOST_GPUS)
+    says_models = not is_summed_up and (bool(wanted) or _has_several_models(voice))
     if len(found) == 1:
         details = _details(voice, found[0], asker, says_models)
         return view(
             headline(voice, found[0]) + in_brackets(wanted), *details, unsure, watch, tone="good" if total else "plain"
         )
     blocks: list[Block | None] = []
-    if len(found) > MOST_NODES or sum(len(free.node.gpus) for free in found) > MOST_GPUS:
+    if is_summed_up:
         blocks += _summary(voice, found, asker)
     else:
         for node in found:
