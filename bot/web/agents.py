@@ -1,8 +1,10 @@
 """What the agents' routes share: the node's token, its limits, and the check of what it sent."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -17,6 +19,8 @@ from bot.web.rates import Gate
 from bot.web.server import bearer_token
 
 T = TypeVar("T")
+
+_LARGE_BYTES = 64 * 1024  # checking a large cluster's report takes 40 ms, which commands must not wait for
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ def node_route(
             async with turn if limits.one_by_one else nullcontext():
                 node = sender(request)  # again, as the token may have been revoked meanwhile
                 try:
-                    checked = validator.validate_json(sent, strict=True)
+                    check = partial(validator.validate_json, sent, strict=True)
+                    checked = await asyncio.to_thread(check) if len(sent) > _LARGE_BYTES else check()
                 except ValidationError as error:
                     return refusal(400, f"the {name} is malformed: {first_fault(error)}")
                 return await receive(node, checked)

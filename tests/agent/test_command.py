@@ -46,6 +46,9 @@ def test_a_node_without_the_library_says_so(nvml, once):
         "gpus": [],
         "doubts": [],
         "drives": [],
+        "cuda": None,
+        "series": None,
+        "number": 0,
     }
 
 
@@ -59,7 +62,8 @@ def test_a_job_is_reported_from_start_to_end(nvml, bot, start_agent, stop):
         assert users(bot.hears().report, 0) == [name]
         nvml.stop(pid)
     last = bot.hears(lambda report: not users(report, 0))
-    assert (last.report, last.client_port) == (first.report, first.client_port)
+    assert last.report["number"] > first.report["number"]
+    assert (last.report | {"number": 0}, last.client_port) == (first.report | {"number": 0}, first.client_port)
     agent.send_signal(stop)
     _, logged = agent.communicate(timeout=20)
     assert agent.returncode == 0

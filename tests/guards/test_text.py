@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 
 import pytest
 from icalendar import Calendar
+from prometheus_client.parser import text_string_to_metric_families
 
 from bot.chat.terminal import for_a_terminal
 from bot.cli.admin import ListNodes, carry_out
@@ -147,7 +148,9 @@ async def test_from_teams_and_agents_to_cards_pages_files_terminals_and_logs(gua
     _, feed = await guarded.knock(now._replace(url=await guarded.link(alice, "/calendar")))
     (event,) = Calendar.from_ical(feed).walk("VEVENT")
     assert (MARKUP.replace("<at>A</at>", "A") in event["summary"], is_plain(event["summary"])) == (True, True), feed
-    assert "img" not in (await guarded.knock(guarded.doors["/metrics"]))[1]
+    families = text_string_to_metric_families((await guarded.knock(guarded.doors["/metrics"]))[1])
+    labels = {pair for family in families for sample in family.samples for pair in sample.labels.items()}
+    assert {(name, value[: len(MARKUP) + 1]) for name, value in labels if "img" in value} == {("node", f"n{MARKUP}")}
 
     settings = read_settings(guarded.settings_file)
     check_csv(audit := await carry_out(ExportAudit(since=None), settings))

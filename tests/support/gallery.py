@@ -128,7 +128,7 @@ def _slurm(lab, note):
     job = slurm.start("bob", gpu02=4)
     slurm.start("alice", gpu01=2)
     slurm.queue("alice", 8, "gpu", "Resources", starts_in_s=3600)
-    slurm.change("mix01", state="draining", reason=note)
+    slurm.change("mix01", state="draining", reason=as_reported(note))
     lab.alice.runs("gpu01", [0], busy=False)
     login.report()
     commands = ["/free", "/free gpu01", "/free mix01", "/mine", "/watch 4 a100", "/schedule", "/reserve 7 a100 1h"]
