@@ -16,17 +16,14 @@ def whom(call: Call, words: str, command: str) -> str:
         raise Misread(f"Who? Put a name, a sign-in name or a mention after {command}.")
     found = [person for person in state.people if person.address in call.ask.mentions] or _called(state, words)
     if len(found) > 1:
-        raise Misread("That could be more than one person. Which?", (f"{command} {handle(p)}" for p in found))
+        raise Misread(
+            "That could be more than one person. Which?", (f"{command} {call.voice.handle(p.id)}" for p in found)
+        )
     if found:
         return found[0].id
     if account := account_named(state, words):
         return state.holder_of(account)
     raise Misread(f"I know nobody called {quoted(words)}. Try their sign-in name.")
-
-
-def handle(person: Person) -> str:
-    """What names this person and nobody else."""
-    return person.sign_in or person.id
 
 
 def account_named(state: State, word: str) -> str | None:

@@ -28,7 +28,7 @@ def test_the_newest_hears_where_there_is_room_and_the_card_clears(seven_taken):
     assert "olvi-2 had 7 GPUs available" in dm.text
     lab.stop(lab.alices_job)
     lab.at("15:00")
-    assert "is sorted" in dm.text
+    assert "no longer have the last spare" in dm.text
 
 
 def test_joining_a_gpu_that_is_already_held_takes_no_spare(seven_taken):

@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from bot.cli.sandbox import OLVI_ZONE
+from bot.core.audit import Search
+from bot.core.policy import Policy
+from bot.engine.engine import Engine
 from bot.engine.store import Store
 from storage.database import open_database
 from tests.support.lab import moment
 
 
 @pytest.fixture
-def opened(tmp_path, new_database):
+def old_store(tmp_path, new_database):
     def open_old(revision):
         with closing(sqlite3.connect(file := tmp_path / "old.db")) as connection:
             connection.executescript(Path(__file__).with_name("formats").joinpath(f"{revision}.sql").read_text("utf-8"))
@@ -22,10 +26,18 @@ def opened(tmp_path, new_database):
             before = file.read_bytes()
             copy_database(file, url)
             assert file.read_bytes() == before
-        with closing(Store(open_database(url or file))) as store:
-            return *store.load(), store.every_reservation()
+        return closing(Store(open_database(url or file)))
 
     return open_old
+
+
+@pytest.fixture
+def opened(old_store):
+    def load(revision):
+        with old_store(revision) as store:
+            return *store.load(), store.every_reservation()
+
+    return load
 
 
 def test_revision_0001_opens_whole(opened):
@@ -87,3 +99,23 @@ def test_revision_0003_opens_whole(opened):
     ]
     assert (node.holdings[0].known_by, node.drives[0].homes, node.drives[0].percent) == ("sudo", (("bob", 400),), 93)
     assert {mark.about for mark in state.drive_marks} == {"/home", "home of bob"}
+
+
+async def test_revision_0008_opens_whole(old_store):
+    with old_store("0008") as store:
+        state, mail = store.load()
+        history = Engine(store, Policy(OLVI_ZONE), lambda: moment("tue 09:00")).history
+        monday = moment("00:00"), moment("tue 00:00")
+        (day,), (stint,) = await history.days(monday[0].date(), monday[0].date()), await history.stints(*monday)
+        known = sum(hour.known for hour in await history.hours(*monday))
+        commands = await history.entries(Search(person="admin", kinds=("command",)))
+
+    (reservation,), (window,), (watch,) = state.reservations, state.maintenance, state.slurm_watches
+    assert (reservation.slot.model, reservation.request.wanted.kinds) == ("Tesla T4", ("T4",))
+    assert (reservation.room.displaced_by, window.gpus, window.reason) == (("M1",), (4, 5, 6, 7), "fans")
+    assert (len(state.nodes["mix"].models), state.lab.link_key, state.feeds["bob"].nonce) == (2, "a key", "a nonce")
+    assert [(r.account, r.person, r.exempt) for r in state.rulings] == [("backup", None, True), ("guest", "bob", False)]
+    assert (watch.wish.nodes, watch.wish.hardware.gb, len(state.allocations["gpu01"].held)) == (2, 80, 2)
+    assert sorted(message.kind for message in mail.messages) == ["announced", "displaced"]
+    assert (day.holder, day.used, stint.end, known) == ("alice", 2, moment("11:00"), 8 * 15)
+    assert [entry.text.split()[0] for entry in commands] == ["/maintenance", "/exempt", "/assign"]

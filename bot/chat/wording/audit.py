@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 from bot.chat.views import Block, Button, Fact, Line, View, view
-from bot.chat.whom import handle
 from bot.chat.wording.voice import MOST_ROWS, Voice, named_gpus
 from bot.core.audit import DELIVERIES, REST_ON_EVIDENCE, Entry
-from bot.core.model import UNLINKED
 from bot.core.notices import CHANNEL
 
 _MESSAGES_SHOWN = 4
@@ -62,8 +60,7 @@ def latest(voice: Voice, topic: str | None, person: str | None, entries: list[En
     about = f" on {topic or voice.name(person)}" if topic or person else ""
     if not entries:
         return view(f"The audit log has nothing{about}")
-    shown, known = entries[:MOST_ROWS], voice.turn.state.people.get(person or "")
-    subject = topic or (handle(known) if known else (person or "").removeprefix(UNLINKED))
+    shown, subject = entries[:MOST_ROWS], voice.handle(person) if person else topic
     older = Button("Older", " ".join(filter(None, ["/audit", subject, f"before {shown[-1].number}"])))
     return view(
         f"The audit log{about}, newest first",

@@ -19,7 +19,8 @@ _NO_BLAME: dict[NoBlame | None, str] = {
 def breach(voice: Voice, episode: Episode, *, reminder: bool = False) -> View:
     """The DM, which is edited in place as the breach changes and clears."""
     if episode.cleared:
-        over = "You're within the limit again" if episode.rule == "over_limit" else f"{episode.node} is sorted"
+        spare = f"You no longer have the last spare GPU on {episode.node}"
+        over = "You're within the limit again" if episode.rule == "over_limit" else spare
         return view(
             over, Line(f"Since {voice.at(episode.absent_since or episode.opened_at)}. Thank you!", "quiet"), tone="good"
         )
@@ -41,6 +42,7 @@ def escalation(voice: Voice, episode: Episode) -> View:
         f"{voice.name(episode.holder)} {_charge(episode)}",
         *_held(voice, episode),
         Line(f"First seen {voice.at(episode.opened_at)}. I'll send nothing more about it.", "quiet"),
+        Button("See the evidence", f"/why {voice.handle(episode.holder)}"),
         tone="warning",
     )
 

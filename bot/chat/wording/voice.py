@@ -71,6 +71,11 @@ class Voice:
         person = self.turn.state.people.get(holder)
         return person.name if person else holder.removeprefix(UNLINKED)
 
+    def handle(self, holder: str) -> str:
+        """What to type for this holder and nobody else."""
+        person = self.turn.state.people.get(holder)
+        return person.sign_in or person.id if person else holder.removeprefix(UNLINKED)
+
     def admins(self) -> str:
         return " or ".join(self.name(admin) for admin in self.turn.admins[:3]) or "an admin"
 
