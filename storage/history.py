@@ -55,6 +55,7 @@ class ShareRow(SQLModel, table=True):
     """One holder's part of the day that has this `start`."""
 
     __tablename__ = "shares"
+    __table_args__ = ({"sqlite_with_rowid": False},)
     start: int = Field(primary_key=True, sa_type=BigInteger)
     holder: str = Field(primary_key=True, index=True)
     reserved: int = Field(sa_type=BigInteger)

@@ -17,7 +17,6 @@ def create(connection: Connection) -> None:
     """The newest format at once. A test compares it with what the migrations build."""
     from storage import history, tables  # noqa: F401 (for their tables)
 
-    SQLModel.metadata.tables["shares"].dialect_options["sqlite"]["with_rowid"] = False
     SQLModel.metadata.create_all(connection, checkfirst=False)
     _VERSION.create(connection, checkfirst=True)
     connection.execute(_VERSION.insert().values(version_num=NEWEST))

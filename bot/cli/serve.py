@@ -126,6 +126,7 @@ async def _live(settings: Settings, database: AnyDatabase, pacer: Pacer) -> Asyn
         for name in settings.policy.nodes.keys() - {node.name for node in engine.state.nodes}:
             log.warning("The settings have rules for %s, but no node of that name has been added", name)
         gc.freeze()  # or each full collection would stall a command while it walked all the imported code
+        gc.set_threshold(50_000, 20, 100)  # turns make few cycles, and a large cluster's state takes 100 ms to walk
         yield
 
 
