@@ -9,7 +9,7 @@ from bot.chat.views import view
 from bot.chat.wording import accounts, shell
 from bot.chat.wording.voice import Voice, devices
 from bot.core import people, runs
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.refusals import CannotLink
 from bot.core.reservation import Run
 from bot.core.state import Turn

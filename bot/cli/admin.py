@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bot.cli.settings import Settings, teams_secret
 from bot.core.liveness import is_revoked
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.engine import nodes
 from bot.web.control import OTHER_VERSION, Declined, Perform, ask_server
 from storage import backups

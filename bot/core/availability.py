@@ -9,7 +9,7 @@ from bot.core.clock import FOREVER, HOUR, MINUTE
 from bot.core.filters import ANY, Filter
 from bot.core.matching import models_for
 from bot.core.memo import Memo
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Slot
 from bot.core.room import ASK_AHEAD
 from bot.core.state import Turn

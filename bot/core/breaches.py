@@ -9,7 +9,8 @@ from typing import NamedTuple
 from bot.core.clock import FOREVER
 from bot.core.episodes import Finding, follow, open_episode
 from bot.core.limits import limit_of
-from bot.core.model import Evidence, HeldGpu, Node, Shortage
+from bot.core.model import Evidence, HeldGpu
+from bot.core.node import Node, Shortage
 from bot.core.notices import NodeNotice
 from bot.core.people import require_admin
 from bot.core.spare import is_short

@@ -16,7 +16,7 @@ from bot.core.downtime import out_at
 from bot.core.filters import ANY, Filter
 from bot.core.limits import add_up, limit_of
 from bot.core.matching import models_for
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Claim, Reservation, Slot
 from bot.core.state import START, Turn
 from bot.core.usage import takers_of

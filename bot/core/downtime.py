@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.table import Record
 
 # A window stays live for this long after its end, while the node gets back on its feet.

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 
 from bot.core.clock import DAY, FOREVER
-from bot.core.model import Drive, DriveMark, Node
+from bot.core.node import Drive, DriveMark, Node
 from bot.core.notices import DriveNotice
 from bot.core.reading import Reading
 from bot.core.state import Turn

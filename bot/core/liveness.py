@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.notices import NodeNotice
 from bot.core.state import Turn
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.downtime import SETTLES_IN, Maintenance, out_at
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.notices import MaintenanceNotice
 from bot.core.people import require_admin
 from bot.core.refusals import NoSuchMaintenance

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bot.core.filters import Filter, miss
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.refusals import NoMatch
 from bot.core.state import Turn
 

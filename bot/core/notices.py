@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core.downtime import Maintenance
-from bot.core.model import Drive, Episode, Node, Trouble, Watch
+from bot.core.model import Episode, Watch
+from bot.core.node import Drive, Node, Trouble
 from bot.core.reservation import Reservation, Run
 
 CHANNEL = "#channel"

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from bot.core import drives, troubles
 from bot.core.clock import FOREVER, MINUTE
 from bot.core.hardware import cuda_of_driver
-from bot.core.model import Gpu, Holding, Node, Visit
+from bot.core.model import Visit
+from bot.core.node import Gpu, Holding, Node
 from bot.core.reading import GpuReading, ProcessReading, Reading, has_unexplained_memory
 from bot.core.state import Turn
 

@@ -8,7 +8,7 @@ from bot.core.capacity import Need, choices, outlasts_jobs, overlapping, room_la
 from bot.core.clock import HOUR, floor_minute
 from bot.core.limits import limit_of
 from bot.core.matching import matching
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.policy import Policy
 from bot.core.refusals import DoesNotApply, NoRoom, Obstacles, Verb
 from bot.core.reservation import Request, Reservation, Room, Slot, Status

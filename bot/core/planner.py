@@ -17,7 +17,7 @@ from bot.core.capacity import (
 )
 from bot.core.clock import FOREVER, MINUTE, round_up
 from bot.core.limits import limit_of
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.prospects import FEW_NODES, Rank, prospects
 from bot.core.refusals import Obstacles
 from bot.core.reservation import Request, Slot

@@ -14,7 +14,7 @@ from bot.core.bursts import totals
 from bot.core.capacity import NOBODY, Need, UnreservedUse, first_within_limit
 from bot.core.clock import FOREVER, MINUTE
 from bot.core.memo import Memo
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Reservation
 from bot.core.state import Turn, name_order
 from bot.core.usage import basis_of

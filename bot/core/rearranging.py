@@ -16,7 +16,7 @@ from functools import partial
 from bot.core import planner
 from bot.core.capacity import Crowding, Need, choices, crowded_spans, first_fit
 from bot.core.clock import FOREVER, MINUTE, floor_minute, round_up
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Claim, Move, Request, Reservation, Slot, Status
 from bot.core.state import Turn
 

@@ -13,7 +13,8 @@ from bot.core.availability import availability
 from bot.core.clock import FOREVER
 from bot.core.hearing import is_interrupted, note_uptime
 from bot.core.liveness import check_liveness
-from bot.core.model import UNLINKED, Lab, Node
+from bot.core.model import UNLINKED, Lab
+from bot.core.node import Node
 from bot.core.occupancy import forget_departed
 from bot.core.placing import after_jobs_end, settle_models
 from bot.core.prospects import FEW_NODES, sketch_of

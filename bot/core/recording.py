@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from bot.core.clock import FOREVER
-from bot.core.model import Holding, Node
+from bot.core.node import Holding, Node
 from bot.core.slurm.records import Allocation
 from bot.core.state import State, Turn
 from bot.core.table import Record, Table

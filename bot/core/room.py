@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import product
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Reservation, Status
 from bot.core.state import Turn
 from bot.core.usage import (

@@ -9,7 +9,7 @@ from bot.core.availability import availability
 from bot.core.capacity import Need
 from bot.core.clock import DAY, FOREVER, MINUTE
 from bot.core.maintenance import displacing
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.notices import RunNotice
 from bot.core.refusals import CannotRun, TooMany
 from bot.core.reservation import Request, Reservation, Run, Status

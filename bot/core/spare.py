@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.core.clock import FOREVER, MINUTE
-from bot.core.model import NoBlame, Node, Shortage
+from bot.core.node import NoBlame, Node, Shortage
 from bot.core.notices import NodeNotice
 from bot.core.state import Turn
 from bot.core.usage import Use, uses_on

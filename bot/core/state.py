@@ -11,21 +11,8 @@ from operator import attrgetter
 from bot.core.clock import MINUTE, floor_minute, round_up
 from bot.core.downtime import Maintenance, out_at
 from bot.core.memo import Memo
-from bot.core.model import (
-    UNLINKED,
-    DriveMark,
-    Episode,
-    Feed,
-    Lab,
-    Link,
-    LinkCode,
-    Node,
-    Pairing,
-    Person,
-    Ruling,
-    Visit,
-    Watch,
-)
+from bot.core.model import UNLINKED, Episode, Feed, Lab, Link, LinkCode, Pairing, Person, Ruling, Visit, Watch
+from bot.core.node import DriveMark, Node
 from bot.core.notices import BookingKind, BookingNotice, Notice
 from bot.core.policy import Policy
 from bot.core.reservation import Claim, Claimant, Reservation, Run, Status

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from bot.core.downtime import out_at
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.planner import peak
 from bot.core.reservation import Slot
 from bot.core.state import Turn

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
-from bot.core.model import Node, Trouble
+from bot.core.node import Node, Trouble
 from bot.core.notices import TroubleNotice
 from bot.core.reading import Reading, has_unexplained_memory
 from bot.core.state import Turn

@@ -9,7 +9,7 @@ from bot.core.episodes import SNOOZE
 from bot.core.life import released
 from bot.core.lookup import find_placed
 from bot.core.maintenance import WARN_AHEAD, displacing
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.refusals import DoesNotApply
 from bot.core.reservation import Reservation, Upkeep
 from bot.core.state import Turn

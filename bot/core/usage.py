@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.core.limits import add_up, limit_of
-from bot.core.model import Holding, Node
+from bot.core.node import Holding, Node
 from bot.core.reservation import Reservation, Run, Status
 from bot.core.state import Turn
 

@@ -10,7 +10,8 @@ from bot.core.clock import DAY, FOREVER, HOUR, MINUTE
 from bot.core.filters import ANY, Filter
 from bot.core.limits import limit_of
 from bot.core.matching import matching, models_for, most_of_one_model, up_to
-from bot.core.model import Node, Watch
+from bot.core.model import Watch
+from bot.core.node import Node
 from bot.core.notices import NodeNotice, WatchNotice
 from bot.core.refusals import NeverAvailable, NoWatch, TooMany
 from bot.core.state import Turn

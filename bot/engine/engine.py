@@ -27,8 +27,9 @@ from bot.core.reservation import Reservation
 from bot.core.slurm.tracking import table_of
 from bot.core.state import Turn
 from bot.engine import nodes
+from bot.engine.desk import Desk
 from bot.engine.history import History
-from bot.engine.mail import Address, Desk, Message, Place
+from bot.engine.mail import Address, Message, Place
 from bot.engine.store import Store
 from bot.engine.throttle import Throttle
 from bot.engine.writer import Clock, Writer

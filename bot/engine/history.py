@@ -8,7 +8,8 @@ from functools import partial
 from bot.core.audit import Entry, Search
 from bot.core.downtime import Maintenance
 from bot.core.history import DayOfUse, HourOfUse, Stint, Sums
-from bot.core.model import UNLINKED, Node
+from bot.core.model import UNLINKED
+from bot.core.node import Node
 from bot.core.recording import OpenSpell, spell_of
 from bot.core.reservation import Reservation
 from bot.core.slurm.records import Allocation

@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from bot.core.clock import DAY, HOUR
 from bot.core.history import STINTS_LAST, DayOfUse, HourOfUse, Stint, Sums, Total
-from bot.core.model import UNLINKED, Node
+from bot.core.model import UNLINKED
+from bot.core.node import Node
 from bot.core.recording import OpenSpell
 from bot.core.reservation import Reservation, Slot
 from bot.core.slurm.records import Allocation

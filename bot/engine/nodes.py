@@ -7,11 +7,11 @@ from dataclasses import replace
 from bot.chat.arguments import squashed
 from bot.chat.grammar import is_plain_word
 from bot.core.liveness import is_revoked
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.slurm.tracking import table_of
 from bot.core.state import State, Turn, name_order
+from bot.engine.desk import Desk
 from bot.engine.findings import listed
-from bot.engine.mail import Desk
 
 MAX_NAME_CHARS = 63
 

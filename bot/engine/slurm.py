@@ -9,7 +9,7 @@ from bot.core.clock import DAY
 from bot.core.slurm import idleness, watches
 from bot.core.slurm.records import Cluster
 from bot.core.slurm.tracking import note_allocations
-from bot.engine.mail import Desk
+from bot.engine.desk import Desk
 from bot.engine.slurm_reading import cluster_in
 from bot.engine.writer import Writer
 from gpudibs_agent.slurm.report import SlurmReport

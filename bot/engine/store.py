@@ -12,7 +12,8 @@ from sqlalchemy import Connection
 
 from bot.core.audit import Entry
 from bot.core.downtime import Maintenance
-from bot.core.model import DriveMark, Episode, Feed, Lab, Node, Pairing, Person, Ruling, Visit, Watch
+from bot.core.model import Episode, Feed, Lab, Pairing, Person, Ruling, Visit, Watch
+from bot.core.node import DriveMark, Node
 from bot.core.recording import OpenSpell, Recording
 from bot.core.reservation import Claimant, Reservation, Run, Slot
 from bot.core.slurm.records import Allocation, SlurmWatch

@@ -7,8 +7,8 @@ from bot.chat.wording.usage import digest
 from bot.core.clock import DAY, FOREVER
 from bot.core.digest import sum_up
 from bot.core.tally import midnight
+from bot.engine.desk import Desk
 from bot.engine.engine import Engine
-from bot.engine.mail import Desk
 
 WEEK = 7 * DAY
 STALE_AFTER = 2 * DAY  # a digest that downtime has held up for longer is dropped

@@ -17,7 +17,8 @@ from bot.core.slurm.tracking import set_agents_apart
 from bot.core.state import Turn
 from bot.core.table import Table
 from bot.engine.agenda import Agenda
-from bot.engine.mail import Desk, Message
+from bot.engine.desk import Desk
+from bot.engine.mail import Message
 from bot.engine.store import Store
 from storage.errors import StorageError
 

@@ -6,8 +6,9 @@ from collections.abc import Collection
 import aiohttp
 
 from bot.engine.findings import Finding, failed, fine, listed, skipped
+from bot.teams.answers import NotNow, TeamsError
 from bot.teams.auth import KeysUnavailable, fetch_keys
-from bot.teams.connector import BotToken, Connector, NotNow, TeamsError
+from bot.teams.connector import BotToken, Connector
 from bot.teams.settings import TeamsSettings
 
 _NEW_SECRET = "Create a client secret for the bot in the Teams Developer Portal, give the server its value (not its id)"

@@ -1,14 +1,10 @@
 """Calls to Teams. Each makes one attempt, and the kind of failure tells the caller whether to try again."""
 
 import asyncio
-import json
 import math
-import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -16,43 +12,19 @@ import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 from yarl import URL
 
+from bot.teams.answers import Gone, MaybeSent, NotNow, Refused, describe, id_in, json_object, wait_asked
 from bot.teams.settings import TeamsSettings
 
 SCOPE = "https://api.botframework.com/.default"
 # Connecting has a shorter limit of its own, because running out of that one proves that nothing was sent.
 TIMEOUT = aiohttp.ClientTimeout(total=15, connect=5)
 RENEW_EARLY = 5 * 60
-LONGEST_RETRY_AFTER = 24 * 60 * 60
 ROSTER_PAGE_SIZE = 500
 SMALLEST_PAGE_SIZE = 50
 MOST_ROSTER_PAGES = 1000
 TRACE_HEADER = "x-ms-client-request-id"
 
 _TARGETED = {"isTargetedActivity": "true"}
-
-
-class TeamsError(Exception):
-    """A call failed. The message is safe to log."""
-
-
-class NotNow(TeamsError):
-    """Repeating the call can do no harm, and may work."""
-
-    def __init__(self, message: str, retry_after: float | None = None, *, throttled: bool = False) -> None:
-        super().__init__(message)
-        self.retry_after, self.throttled = retry_after, throttled
-
-
-class MaybeSent(TeamsError):
-    """The message may have been posted, or may be what Teams fails on, so it is repeated only a few times."""
-
-
-class Gone(TeamsError):
-    """The conversation or message no longer exists: forget its id."""
-
-
-class Refused(TeamsError):
-    """Repeating the call will not help."""
 
 
 @dataclass(frozen=True)
@@ -89,55 +61,6 @@ class _RosterEntry(BaseModel):
 class _RosterPage(BaseModel):
     members: list[_RosterEntry]
     continuation: str | None = Field(None, validation_alias="continuationToken")
-
-
-def _json_object(text: Any) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except (TypeError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _id_in(answer: dict[str, Any]) -> str | None:
-    found = answer.get("id")
-    return found if found and isinstance(found, str) else None
-
-
-def _describe(status: int, answer: dict[str, Any]) -> str:
-    """The status and error codes, and none of the free text, which can quote what was sent."""
-    error = answer.get("error")
-    codes = [
-        error.get("code") if isinstance(error, dict) else error,
-        # A blocked DM is reported in another shape, with JSON inside `message`.
-        answer.get("errorCode"),
-        _json_object(answer.get("message")).get("subCode"),
-        # The sign-in service says what is wrong with the credentials in a code that opens its description.
-        *re.findall(r"^AADSTS\d+", str(answer.get("error_description"))),
-    ]
-    return " ".join(
-        [f"HTTP {status}", *(str(code) for code in codes if code and re.fullmatch(r"[\w .]{1,64}", str(code)))]
-    )
-
-
-def _http_date(text: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    text = headers.get("Retry-After", "")
-    if re.fullmatch(r"\d+(\.\d+)?", text):
-        seconds = float(text)
-    elif moment := _http_date(text):
-        # Measured on the server's clock where possible, since ours may be wrong.
-        seconds = (moment - (_http_date(headers.get("Date", "")) or datetime.now(UTC))).total_seconds()
-    else:
-        return None
-    return min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
 
 
 class BotToken:
@@ -192,14 +115,14 @@ class BotToken:
             async with self._session.post(
                 self._url, data=self._form, timeout=TIMEOUT, allow_redirects=False
             ) as response:
-                answer = _json_object(await response.read())
+                answer = json_object(await response.read())
         except (aiohttp.ClientError, TimeoutError) as error:
             raise NotNow(f"could not get the bot's token: {type(error).__name__}") from None
         try:
             return _Grant.model_validate(answer)
         except ValidationError:
-            cause = _describe(response.status, answer)
-            raise NotNow(f"could not get the bot's token: {cause}", _retry_after(response.headers)) from None
+            cause = describe(response.status, answer)
+            raise NotNow(f"could not get the bot's token: {cause}", wait_asked(response.headers)) from None
 
 
 class Connector:
@@ -220,7 +143,7 @@ class Connector:
     ) -> str | None:
         """`trace` names the message in a header, by which a repeat can be told from another that reads the same."""
         url = _url(service_url, conversation_id, "activities", query=_TARGETED if targeted else None)
-        return _id_in(await self._call("POST", url, activity, idempotent=False, trace=trace))
+        return id_in(await self._call("POST", url, activity, idempotent=False, trace=trace))
 
     async def update(
         self,
@@ -244,7 +167,7 @@ class Connector:
             "tenantId": tenant_id,
             "channelData": {"tenant": {"id": tenant_id}},
         }
-        conversation_id = _id_in(await self._call("POST", _url(service_url), parameters))
+        conversation_id = id_in(await self._call("POST", _url(service_url), parameters))
         if conversation_id is None:
             raise Refused("the new conversation came with no id")
         return conversation_id
@@ -304,7 +227,7 @@ class Connector:
             async with self._session.request(
                 method, url, json=body, headers=headers, timeout=TIMEOUT, allow_redirects=False
             ) as response:
-                answer = _json_object(await response.read())
+                answer = json_object(await response.read())
         except aiohttp.InvalidURL:
             raise Refused("the service URL is malformed") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -317,11 +240,11 @@ class Connector:
             return answer
         if status == 401 and self._token:
             self._token.forget(bearer)
-        cause = _describe(status, answer)
+        cause = describe(status, answer)
         if status == 500 or (status in (502, 504) and not idempotent):
             raise MaybeSent(cause)
         if status in (401, 412, 429, 502, 503, 504):
-            raise NotNow(cause, _retry_after(response.headers), throttled=status == 429)
+            raise NotNow(cause, wait_asked(response.headers), throttled=status == 429)
         raise Gone(cause) if status == 404 else Refused(cause)
 
 

@@ -11,8 +11,9 @@ from bot.core.notices import CHANNEL
 from bot.core.state import Turn
 from bot.engine.engine import Engine
 from bot.engine.mail import Message, Place
+from bot.teams.answers import Gone, NotNow, Refused
 from bot.teams.cards import Json, activity_for
-from bot.teams.connector import Connector, Gone, NotNow, Refused
+from bot.teams.connector import Connector
 from bot.teams.doors import Door, Home
 from bot.teams.pacing import Pacer, channel_of
 from bot.teams.timer import Timer

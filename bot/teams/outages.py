@@ -9,7 +9,7 @@ from contextlib import suppress
 from bot.core.clock import DAY, MINUTE
 from bot.core.hearing import excuse
 from bot.engine.engine import Engine
-from bot.teams.connector import TeamsError
+from bot.teams.answers import TeamsError
 from bot.teams.timer import Timer
 from storage.errors import StorageError
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bot.core.model import Person
-from bot.teams.connector import Connector, NotNow, TeamsError
+from bot.teams.answers import NotNow, TeamsError
+from bot.teams.connector import Connector
 from bot.teams.settings import TeamsSettings
 from bot.teams.timer import Timer
 from storage.errors import StorageError

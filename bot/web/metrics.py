@@ -10,7 +10,7 @@ from aiohttp import web
 from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Status
 from bot.core.slurm.records import Cluster, SlurmNode
 from bot.core.slurm.tracking import is_known

@@ -3,7 +3,7 @@
 from aiohttp import web
 from pydantic import TypeAdapter
 
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.engine.engine import Engine
 from bot.faults import refusal
 from bot.web.agents import Limits, node_route

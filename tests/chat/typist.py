@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 
 from bot.chat.arguments import Arguments
 from bot.chat.text import Misread, tidy
-from bot.core.model import Gpu, Node, Person
+from bot.core.model import Person
+from bot.core.node import Gpu, Node
 from bot.core.policy import Policy
 from bot.core.state import State, Turn
 

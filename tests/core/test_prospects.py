@@ -14,7 +14,8 @@ from bot.core.clock import DAY, HOUR, MINUTE
 from bot.core.downtime import Maintenance
 from bot.core.filters import ANY, Filter
 from bot.core.memo import Memo
-from bot.core.model import Gpu, Holding, Link, Node
+from bot.core.model import Link
+from bot.core.node import Gpu, Holding, Node
 from bot.core.policy import NodeGroup, Policy, Tier
 from bot.core.reservation import Request, Reservation, Run, Slot, Status
 from bot.core.state import State, Turn

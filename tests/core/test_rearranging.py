@@ -9,7 +9,7 @@ import pytest
 
 from bot.core import planner, rearranging
 from bot.core.clock import HOUR, MINUTE
-from bot.core.model import Holding
+from bot.core.node import Holding
 from bot.core.reservation import Slot
 from tests.support import calendars
 from tests.support.calendars import FIRST_HOUR, MIXED, NODES, NOW

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.cli.sandbox import OLVI_ZONE
 from bot.core.capacity import Need, choices, first_fit
 from bot.core.clock import HOUR, round_up
-from bot.core.model import Gpu, Node
+from bot.core.node import Gpu, Node
 from bot.core.policy import Policy
 from bot.core.reservation import Request, Reservation, Status
 from bot.core.state import State, Turn

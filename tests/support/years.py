@@ -12,7 +12,8 @@ from random import Random
 
 from bot.cli.sandbox import OLVI_ZONE
 from bot.core.clock import DAY, MINUTE
-from bot.core.model import Lab, Node, Person
+from bot.core.model import Lab, Person
+from bot.core.node import Node
 from bot.core.reservation import Request, Reservation, Slot, Status
 from bot.core.tally import HOUR_S, NOBODY, Held, Spell, instant, midnight, seconds
 from bot.engine.ledger import Ledger

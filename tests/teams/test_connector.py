@@ -7,7 +7,8 @@ import aiohttp
 import pytest
 
 from bot.teams import connector as connector_module
-from bot.teams.connector import BotToken, Connector, Gone, MaybeSent, Member, NotNow, Refused
+from bot.teams.answers import LONGEST_RETRY_AFTER, Gone, MaybeSent, NotNow, Refused
+from bot.teams.connector import BotToken, Connector, Member
 from tests.support.fake_teams import CARD, TOKEN_PATH, FakeTeams
 
 HELLO = {"type": "message", "text": "hello"}
@@ -157,7 +158,7 @@ async def test_a_redirect_is_not_followed(teams, connector):
         ("7", 7),
         ("0.5", 0.5),
         ("0", 0),
-        ("9" * 400, connector_module.LONGEST_RETRY_AFTER),
+        ("9" * 400, LONGEST_RETRY_AFTER),
         ("Fri, 01 Jan 2027 12:00:30 GMT", 30),
         ("Fri Jan  1 12:00:30 2027", 30),
         ("Fri, 01 Jan 2027 11:00:00 GMT", 0),

@@ -5,7 +5,8 @@ from datetime import datetime
 from bot.chat.views import Block, Button, Fact, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, faults, gpus, listed, named_gpus, paste_line
 from bot.core.availability import availability
-from bot.core.model import Episode, HeldGpu, NoBlame, Node
+from bot.core.model import Episode, HeldGpu
+from bot.core.node import NoBlame, Node
 from bot.core.usage import uses_on
 
 _WRONG = Button("This is wrong", "/wrong", asks="What is wrong? (optional)")

@@ -13,7 +13,7 @@ from bot.core.clock import FOREVER
 from bot.core.filters import Filter
 from bot.core.limits import limit_of
 from bot.core.maintenance import closing, coming, is_retired
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.usage import Use, headroom
 
 MOST_NODES = 4

@@ -8,7 +8,7 @@ from bot.core.filters import Filter, Miss, miss
 from bot.core.hardware import Spec
 from bot.core.maintenance import is_retired
 from bot.core.matching import in_group
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.planner import named_or_all
 from bot.core.refusals import NoMatch
 

@@ -9,7 +9,7 @@ from bot.chat.views import Button, Fact, Line, View, view
 from bot.chat.wording import nodes
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more
 from bot.core.drives import FILLING_ABOVE
-from bot.core.model import Node
+from bot.core.node import Node
 
 NODE_NEWS = ("node_trouble", "leftover", "drive_full", "large_home")
 _LONGEST_REPEATED = 200

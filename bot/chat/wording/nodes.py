@@ -5,7 +5,7 @@ import shlex
 from bot.chat.views import Fact, Line, View, view
 from bot.chat.wording.voice import MOST_ROWS, Voice, and_more, named_gpus
 from bot.core.drives import FILLING_ABOVE, MOST_ASKED, drive_key
-from bot.core.model import Drive, Node, Trouble
+from bot.core.node import Drive, Node, Trouble
 
 _FIND_THEM = Line("fuser -v /dev/nvidia*", "code")
 

@@ -23,7 +23,8 @@ from bot.chat.wording import (
 from bot.chat.wording.voice import Voice
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import jobs_on
-from bot.core.model import Episode, Node, Watch
+from bot.core.model import Episode, Watch
+from bot.core.node import Node
 from bot.core.notices import (
     BookingKind,
     BookingNotice,

@@ -18,7 +18,7 @@ from bot.core import planner
 from bot.core.availability import ADOPT_FOR, adoptable
 from bot.core.clock import MINUTE, floor_minute
 from bot.core.filters import ANY
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.placing import as_it_would_move, need_of
 from bot.core.reservation import Reservation, Status
 from bot.core.room import booked_over, wanted_back

@@ -12,7 +12,7 @@ from bot.chat.wording.voice import Voice, named_gpus
 from bot.core.availability import availability
 from bot.core.changes import could_start_now
 from bot.core.clock import FOREVER
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.refusals import CannotRun
 from bot.core.reservation import Reservation, Run
 from bot.core.runs import Wait

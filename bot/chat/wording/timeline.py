@@ -9,7 +9,7 @@ from bot.chat.wording.voice import Voice
 from bot.core.clock import DAY, HOUR
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import coming, is_retired
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Reservation, Slot
 from bot.core.state import name_order
 from bot.core.timeline import Fullness, fullness

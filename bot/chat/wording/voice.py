@@ -10,7 +10,8 @@ from bot.chat.moments import show_instant
 from bot.chat.views import Fact, Line
 from bot.core.clock import DAY, MINUTE
 from bot.core.filters import Filter
-from bot.core.model import UNLINKED, Node
+from bot.core.model import UNLINKED
+from bot.core.node import Node
 from bot.core.reservation import Request, Slot
 from bot.core.state import Turn
 

@@ -8,7 +8,8 @@ from bot.chat.wording.hardware import in_brackets
 from bot.chat.wording.voice import Voice, gpus, named_gpus
 from bot.core.availability import availability, available_until
 from bot.core.matching import models_for
-from bot.core.model import Node, Watch
+from bot.core.model import Watch
+from bot.core.node import Node
 from bot.core.planner import named_or_all
 from bot.core.watches import could_book, long_idle, may_ever_book
 

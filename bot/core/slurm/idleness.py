@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bot.core.clock import HOUR, MINUTE
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.slurm.records import Cluster, SlurmNode
 from bot.core.state import Turn
 

@@ -1,6 +1,6 @@
 """Slurm's nodes in the likeness of the lab's own, for pages that only draw them."""
 
-from bot.core.model import Gpu, Node
+from bot.core.node import Gpu, Node
 from bot.core.slurm.records import SlurmNode
 from bot.core.slurm.room import clusters_for
 from bot.core.slurm.tracking import is_known

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from bot.core.filters import ANY, Filter
-from bot.core.model import Holding
+from bot.core.node import Holding
 from bot.core.table import Record
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from bot.core.model import Holding
+from bot.core.node import Holding
 from bot.core.slurm.hardware import is_slice, suits
 from bot.core.slurm.records import Cluster, Partition, QueuedJob, SlurmNode, Wish
 from bot.core.slurm.tracking import is_known

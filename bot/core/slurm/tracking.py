@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.core.clock import FOREVER
 from bot.core.liveness import check_liveness
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.occupancy import forget_departed
 from bot.core.slurm.records import Allocation, Cluster
 from bot.core.state import State, Turn

@@ -9,7 +9,7 @@ from bot.chat.wording.free import headline
 from bot.core.availability import Availability, availability
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import coming
-from bot.core.model import Gpu, Node
+from bot.core.node import Gpu, Node
 from bot.web.dashboard.panels import Panel, Tile, until
 from bot.web.dashboard.responses import page
 from bot.web.dashboard.visit import Visit

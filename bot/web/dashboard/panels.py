@@ -7,7 +7,7 @@ from typing import Literal
 from bot.chat.wording.voice import Voice
 from bot.core.clock import FOREVER
 from bot.core.downtime import Maintenance
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Reservation
 from bot.engine.engine import Gauge
 

@@ -3,7 +3,7 @@
 from bot.chat.slurm import free as words
 from bot.chat.slurm.voice import why_unknown
 from bot.chat.views import Fact
-from bot.core.model import Gpu, Node
+from bot.core.node import Gpu, Node
 from bot.core.slurm.records import Seat, SlurmNode, Wish
 from bot.core.slurm.room import clusters_for, rooms
 from bot.web.dashboard.panels import Panel, Tile, until

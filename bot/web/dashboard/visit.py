@@ -12,7 +12,7 @@ from bot.chat.links import Viewer
 from bot.chat.wording.voice import Voice
 from bot.chat.words import squashed
 from bot.core.clock import DAY
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.slurm.likeness import as_node, slurm_nodes
 from bot.core.slurm.records import SlurmNode
 from bot.core.state import Turn

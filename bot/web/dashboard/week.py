@@ -11,7 +11,7 @@ from bot.chat.wording.voice import named_gpus
 from bot.core.clock import DAY, FOREVER
 from bot.core.downtime import Maintenance
 from bot.core.history import STINTS_LAST, Stint
-from bot.core.model import Node
+from bot.core.node import Node
 from bot.core.reservation import Reservation
 from bot.core.usage import uses_on
 from bot.web.dashboard import timeline
