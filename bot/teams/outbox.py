@@ -9,9 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 from bot.core.notices import CHANNEL
-from bot.engine.desk import LATE_AFTER
 from bot.engine.engine import Engine
-from bot.engine.mail import Message
+from bot.engine.mail import LATE_AFTER, Message
 from bot.teams.answers import Gone, MaybeSent, NotNow, TeamsError
 from bot.teams.courier import Courier, TooSoon
 from bot.teams.outages import Outages
