@@ -105,7 +105,9 @@ def _set_back(turn: Turn, was: datetime, now: datetime) -> None:
     for nodes in (state.nodes, state.slurm_agents):
         for node in nodes:
             unknown_since = node.unknown_since and min(node.unknown_since, now)
-            nodes.put(replace(_shifted(node, step), unknown_since=unknown_since))
+            # When a trouble was told of is also what ties it to its message.
+            troubles = tuple(replace(_shifted(each, step), told_at=each.told_at) for each in node.troubles)
+            nodes.put(replace(_shifted(node, step), unknown_since=unknown_since, troubles=troubles))
     observed: list[Table[Any]] = [state.episodes, state.watches, state.slurm_watches, state.runs, state.drive_marks]
     for table in observed:
         for record in table:

@@ -91,7 +91,7 @@ class Engine(Writer):
         if admitted == "warn":
             return await self._refuse(ask, source, no.too_fast(self.policy.commands_per_minute))
         try:
-            outcome = await self.write(lambda desk: _perform(desk, ask, source, act))
+            outcome = await self._carry_out(lambda desk: _perform(desk, ask, source, act))
             return outcome if isinstance(outcome, Answer) else await self._tell(ask, source, await self._found(outcome))
         except Over as over:
             voice = Voice(Turn(self.policy, self.state, self.clock()), ask.zone or self.policy.timezone)
@@ -104,6 +104,19 @@ class Engine(Writer):
         except StorageError as error:
             log.error("A command was turned down: %s", error)
             return await self._refuse(ask, source, no.not_saved())
+
+    async def _carry_out(self, decide: Callable[[Desk], Answer | Inquiry]) -> Answer | Inquiry:
+        def only_a_question(desk: Desk) -> Answer | Inquiry:
+            outcome = decide(desk)
+            if desk.turn.state.changed:
+                raise failure
+            return outcome
+
+        try:
+            return await self.write(decide)
+        except StorageError as error:  # perhaps only in catching up, which a question can do without
+            failure = error
+        return await self.write(only_a_question, catch_up=False)
 
     async def report(self, name: str, reading: Report, *, steady: bool = False) -> None:
         def decide(desk: Desk) -> None:
@@ -203,6 +216,7 @@ def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer | Inquiry
     card = desk.mail.messages.get(ask.card or "")
     if card and card.to in (ask.person, CHANNEL) and not any(button.sends(ask.text) for button in card.view.buttons):
         raise _Refused(no.outdated(card.view))
+    is_typed = act is perform or ask.node is None  # and not one of the shell's own requests
     last_number = turn.state.lab.last_reservation
     try:
         answer = act(turn, ask)
@@ -212,13 +226,13 @@ def _perform(desk: Desk, ask: Ask, source: Source, act: Act) -> Answer | Inquiry
         subject = getattr(error, "reservation", None) or getattr(error, "subject", None)
         topic = subject.key if isinstance(subject, Reservation) and subject.number <= last_number else None
         view = no.refused(Voice(turn, zone), error)
-        raise _Refused(view, act is perform and isinstance(error, Refusal), topic) from None
+        raise _Refused(view, is_typed and isinstance(error, Refusal), topic) from None
     finally:
         turn.typed_on = None
     if not isinstance(answer, Answer):
         return answer
     changed = turn.state.changed
-    if changed and act is perform and not answer.private:
+    if changed and is_typed and not answer.private:
         desk.auditor.command(ask, answer)
     if changed and source.receipt:
         desk.first_time(source.receipt, RECEIPTS_LAST)

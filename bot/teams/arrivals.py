@@ -20,24 +20,19 @@ class Arrivals:
     def __init__(self) -> None:
         self._latest: dict[str, datetime] = {}
 
-    def act_for(self, person: str, sent_at: datetime | None) -> Act:
+    def act_for(self, sent_at: datetime | None) -> Act:
         """What to do with a command. Like a token's dates, `sent_at` is judged by the system's clock."""
         if sent_at is None:
             return perform
         sent_at = sent_at.replace(tzinfo=sent_at.tzinfo or UTC)
-        now = datetime.now(UTC)
-        if now - sent_at > TOO_LATE:
-            return partial(_only_if_harmless, False)
-        latest = self._latest.get(person, sent_at)
-        if TOGETHER < latest - sent_at <= TOO_LATE:
-            return partial(_only_if_harmless, True)
-        self._latest[person] = sent_at
-        return perform
+        return partial(self._perform, sent_at, datetime.now(UTC) - sent_at > TOO_LATE)
 
-
-def _only_if_harmless(overtaken: bool, turn: Turn, ask: Ask) -> Answer | Inquiry:
-    """A question is worth answering at any time."""
-    answer = perform(turn, ask)
-    if turn.state.changed:
-        raise CameLate(ask.text.strip(), overtaken)
-    return answer
+    def _perform(self, sent_at: datetime, is_late: bool, turn: Turn, ask: Ask) -> Answer | Inquiry:
+        """A question, or a request for a private link, is worth answering at any time and overtakes nothing."""
+        answer = perform(turn, ask)
+        if isinstance(answer, Answer) and turn.state.changed and not answer.private:
+            latest = self._latest.get(ask.person, sent_at)
+            if is_late or TOGETHER < latest - sent_at <= TOO_LATE:
+                raise CameLate(ask.text.strip(), overtaken=not is_late)
+            self._latest[ask.person] = sent_at
+        return answer

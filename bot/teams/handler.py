@@ -127,7 +127,7 @@ class Handler(TeamsActivityHandler):  # type: ignore[misc]
             shows_title=incoming.type == "invoke",
         )
         ask = Ask(incoming.person, said.text, incoming.zone, said.card, mentions=said.mentions)
-        return await self._engine.ask(ask, source, self._arrivals.act_for(incoming.person, incoming.timestamp))
+        return await self._engine.ask(ask, source, self._arrivals.act_for(incoming.timestamp))
 
 
 def _is_addressed(incoming: Incoming, said: Said) -> bool:

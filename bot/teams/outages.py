@@ -31,6 +31,7 @@ class Outages:
         self._checking = asyncio.Lock()
         self._worked_at = self._excused_until = engine.clock()
         self._is_down = False
+        self._sends_work = False  # all the same, so it is only the probe that fails
         self._checks = 0
         self._recheck_at = -math.inf
 
@@ -41,6 +42,9 @@ class Outages:
             if checks == self._checks and self._timer.now() >= self._recheck_at:
                 await self._check()
         return self._is_down and self._engine.clock() - self._worked_at < LONGEST_OUTAGE
+
+    def note_send(self, *, worked: bool) -> None:
+        self._sends_work = worked and self._is_down
 
     async def sit_out(self) -> None:
         while await self.is_on():
@@ -58,12 +62,15 @@ class Outages:
             if not self._is_down:
                 log.warning("Teams is not working (%s). Nobody's silence counts until it is.", error)
             self._is_down, self._recheck_at = True, self._timer.now() + RECHECK_AFTER
-            with suppress(StorageError):  # the next check makes up for it
-                await self._excuse()
+            if self._sends_work:
+                self._worked_at = self._engine.clock()
+            else:
+                with suppress(StorageError):  # the next check makes up for it
+                    await self._excuse()
         else:
             if self._is_down:
                 log.info("Teams is working again")
-            self._is_down, self._worked_at = False, self._engine.clock()
+            self._is_down, self._sends_work, self._worked_at = False, False, self._engine.clock()
         self._checks += 1
 
     async def _excuse(self) -> None:

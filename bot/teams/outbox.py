@@ -10,7 +10,7 @@ from functools import partial
 
 from bot.core.notices import CHANNEL
 from bot.engine.engine import Engine
-from bot.engine.mail import LATE_AFTER, Message
+from bot.engine.mail import LATE_AFTER, Message, Place
 from bot.teams.answers import Gone, MaybeSent, NotNow, TeamsError
 from bot.teams.courier import Courier, TooSoon
 from bot.teams.outages import Outages
@@ -91,7 +91,7 @@ class Outbox:
         while (message := await self._up_to_date(message_id)) and message.needs_attention:
             stale = message.fleeting and abs(self._engine.clock() - message.created_at) > LATE_AFTER
             try:
-                posted = None if stale or message.is_finished else await self._courier.deliver(message)
+                posted = None if stale or message.is_finished else await self._send(message)
             except TooSoon as wait:
                 await self._timer.sleep(wait.retry_after or 0)
                 continue
@@ -107,6 +107,18 @@ class Outbox:
             route = "in the channel, for their eyes only" if "only_for" in (posted or {}) else ""
             return await self._record(partial(self._engine.delivered, message, posted, route))
         return None
+
+    async def _send(self, message: Message) -> Place | None:
+        note = self._outages.note_send if self._outages else lambda worked: None
+        try:
+            posted = await self._courier.deliver(message)
+        except TooSoon:
+            raise
+        except (NotNow, MaybeSent):
+            note(worked=False)
+            raise
+        note(worked=True)
+        return posted
 
     async def _up_to_date(self, message_id: str) -> Message | None:
         """A process that wakes from a freeze must look at the time before it says anything."""

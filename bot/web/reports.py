@@ -1,5 +1,7 @@
 """POST /api/report: an agent's snapshot of its node."""
 
+from datetime import datetime, timedelta
+
 from aiohttp import web
 from pydantic import TypeAdapter
 
@@ -11,11 +13,13 @@ from gpudibs_agent.report import MAX_TEXT, REPORT_PATH, Report
 
 # Twice what an agent can send at its shortest interval, and room for 256 processes on each of 64 GPUs.
 LIMITS = Limits(per_minute=12_000, most_bytes=4 * 1024 * 1024)
+_STRAGGLERS_FOR = timedelta(seconds=15)
 MAX_HOLDINGS = 2048  # each is judged and stored, so they cost far more than processes do
 
 
 def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
     newest: dict[str, tuple[str | None, int]] = {}
+    replaced: dict[str, tuple[str | None, datetime]] = {}  # the series of the agent that ran before
 
     async def receive(node: str, report: Report) -> web.Response:
         if len({gpu.index for gpu in report.gpus}) < len(report.gpus):
@@ -26,8 +30,12 @@ def report_route(engine: Engine, *, steady: bool = False) -> web.RouteDef:
             return refusal(
                 400, f"the report is too large: over {MAX_HOLDINGS} pairs of a GPU and an account in a minute"
             )
-        series, number = newest.get(node, (None, 0))
-        if report.series is None or report.series != series or report.number >= number:
+        now, (series, number) = engine.clock(), newest.get(node, (None, 0))
+        before, until = replaced.get(node, (None, now))
+        is_stale = report.number < number if report.series == series else report.series == before and now < until
+        if report.series is None or not is_stale:
+            if report.series != series:
+                replaced[node] = series, now + _STRAGGLERS_FOR
             newest[node] = report.series, report.number
             await engine.report(node, report, steady=steady)
         return web.Response(status=204)
