@@ -48,7 +48,7 @@ class Arguments:
         name = re.sub(r"^(?:on|at|in) |(?:^| )(?:please|now|gpus?)$", "", normal(self.text))
         if not name:
             return None
-        nodes = self._nodes()
+        nodes = self.node_names()
         if node := nodes.named(name):
             return node
         fixes = [f"/{self.verb} {guess}" for guess in nodes.like(name)]
@@ -56,7 +56,7 @@ class Arguments:
 
     def node_and_filter(self) -> tuple[str | None, Filter]:
         text = normal(self.text)
-        if not text or len(text) > MOST_CHARS or (text[0] != "-" and self._nodes().named(text)):
+        if not text or len(text) > MOST_CHARS or (text[0] != "-" and self.node_names().named(text)):
             return self.node(), ANY
         wanted, rest = take_filter(self.verb, text, self._cluster())
         if not wanted:
@@ -146,7 +146,7 @@ class Arguments:
 
     def wanted(self) -> tuple[int, str | None, Filter]:
         """How many GPUs, on which node, and which will do."""
-        phrase = read_words(self.verb, self.text, self._nodes(), cluster=self._cluster())
+        phrase = read_words(self.verb, self.text, self.node_names(), cluster=self._cluster())
         counts = [token for token in _counts_in(phrase) if phrase.previous(token).type not in BEFORE_A_TIME]
         if len(counts) > 1:
             raise phrase.both(*counts[:2])
@@ -171,8 +171,8 @@ class Arguments:
         return key, rest
 
     def _request(self) -> Request:
-        booking, note = split_note(self.verb, self.text, self._nodes(), self._is_understood)
-        phrase = read_words(self.verb, booking, self._nodes(), note, self._cluster())
+        booking, note = split_note(self.verb, self.text, self.node_names(), self._is_understood)
+        phrase = read_words(self.verb, booking, self.node_names(), note, self._cluster())
         phrase.may_be_a_count = not phrase.of_type("COUNT")
         return read_request(self._moments(sort(phrase)))
 
@@ -192,18 +192,18 @@ class Arguments:
             return False
 
     def _words(self, text: str) -> Phrase:
-        return read_words(self.verb, text, self._nodes())
+        return read_words(self.verb, text, self.node_names())
 
     def _cluster(self) -> Cluster:
         def has_model(name: str) -> bool:
             return any(node.spec(model).model == name for node in self.turn.state.nodes for model in node.models)
 
-        return Cluster(self._nodes(), self.turn.policy.groups, has_model)
+        return Cluster(self.node_names(), self.turn.policy.groups, has_model)
 
     def _moments(self, phrase: Phrase) -> Moments:
         return Moments(phrase, self.turn.now, self.zone)
 
-    def _nodes(self) -> NodeNames:
+    def node_names(self) -> NodeNames:
         return NodeNames(self.turn.state.nodes.keys())
 
 

@@ -13,7 +13,6 @@ from bot.chat.request import read_request
 from bot.chat.text import Misread, quoted
 from bot.chat.wording import maintenance as wording
 from bot.chat.wording.voice import named_gpus
-from bot.chat.words import NodeNames
 from bot.core.clock import FOREVER, floor_minute
 from bot.core.downtime import Maintenance
 from bot.core.maintenance import call_off, coming, plan
@@ -32,7 +31,7 @@ _USUAL_LENGTHS = ("2h", "1d")
 
 def maintenance(call: Call) -> Answer:
     turn, person, text = call.turn, call.ask.person, normal(call.args.text)
-    node = _names(call).named(text)
+    node = call.args.node_names().named(text)
     if node or text in ("", "list"):
         return Answer("maintenance", wording.listing(call.voice, node, for_an_admin=turn.is_admin(person)))
     require_admin(turn, person)
@@ -43,14 +42,10 @@ def maintenance(call: Call) -> Answer:
     return Answer("maintenance", wording.planned(call.voice, window, is_new=is_new))
 
 
-def _names(call: Call) -> NodeNames:
-    return NodeNames(node.name for node in call.turn.state.nodes)
-
-
 def _key(call: Call, text: str) -> str:
     if found := _KEY.fullmatch(text):
         return f"M{int(found[1])}"
-    windows = coming(call.turn, _names(call).named(text))
+    windows = coming(call.turn, call.args.node_names().named(text))
     fixes = [f"/maintenance end {window.key}" for window in windows if text in (str(window.number), window.node)]
     raise Misread("Which one? Give its id alone, such as M1.", [*fixes, "/maintenance"])
 
@@ -64,14 +59,14 @@ def _is_understood(call: Call, text: str) -> bool:
 
 def _read(call: Call, typed: str) -> Maintenance:
     """What only this command takes is set aside, so that the rest reads as a reservation's times do."""
-    text, reason = split_note("maintenance", typed, _names(call), lambda text: _is_understood(call, text))
+    text, reason = split_note("maintenance", typed, call.args.node_names(), lambda text: _is_understood(call, text))
     text, for_good = _FOR_GOOD.subn(" ", normal(text))
     which = _GPUS.search(text)
     if not which and (named := _GPUS.search(normal(reason))) and f'"{reason}' not in typed.replace("“", '"'):
         fixes = [f'/maintenance {words} {text}{" retire" * for_good} for "{reason}"' for words in (named[0], "")]
         raise Misread(f"Is that only {named[0]}, or the whole node?", (" ".join(fix.split()) for fix in fixes))
     set_aside = ["maintenance", *["retire"] * bool(for_good), *([which[0]] if which else [])]
-    phrase = read_words(" ".join(set_aside), _GPUS.sub(" ", text, count=1), _names(call), reason)
+    phrase = read_words(" ".join(set_aside), _GPUS.sub(" ", text, count=1), call.args.node_names(), reason)
     if counts := phrase.of_type("COUNT"):
         number = re.split(r"\D", counts[0])[0] or "1"
         meanings = [f"gpu {number}", *([f"gpus 0-{int(number) - 1}"] if int(number) > 1 else [])]

@@ -10,7 +10,6 @@ from bot.chat.whom import account_named, whom
 from bot.chat.wording import accounts
 from bot.chat.wording import audit as audit_words
 from bot.chat.wording.voice import MOST_ROWS
-from bot.chat.words import NodeNames
 from bot.core import people
 from bot.core.audit import DECISIONS_APART, DELIVERIES, NOT_MESSAGES, REST_ON_EVIDENCE, Search
 from bot.core.history import Past
@@ -92,9 +91,7 @@ def audit(call: Call) -> Inquiry:
     if key := _KEY.fullmatch(normal(words)):
         topic = f"{key[1].upper()}{int(key[2])}"
     elif words or call.ask.mentions:
-        topic = (
-            None if call.ask.mentions else NodeNames(node.name for node in call.turn.state.nodes).named(normal(words))
-        )
+        topic = None if call.ask.mentions else call.args.node_names().named(normal(words))
         person = None if topic else whom(call, words, "/audit")
     search = Search(person, topic, apart_from=DECISIONS_APART, before=page and int(page[1]), most=MOST_ROWS + 1)
 

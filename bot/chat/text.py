@@ -47,6 +47,11 @@ def is_for_the_bot(post: str) -> bool:
     return start.startswith("/") and not _PATH.match(start)
 
 
+def printable(text: str) -> str:
+    """Words from a node or from Teams must not steer a terminal."""
+    return "".join(filter(str.isprintable, text))
+
+
 def quoted(text: str) -> str:
     return f"“{text if len(text) <= 40 else text[:39] + '…'}”"
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, get_
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from bot.chat.text import printable
 from bot.cli.settings import Settings, teams_secret
 from bot.core.liveness import is_revoked
 from bot.core.node import Node
@@ -159,6 +160,5 @@ def _standing(host: Host, node: Node) -> Standing:
         return Standing(name, gpus, "reporting")
     since = f"since {node.unknown_since.astimezone(host.settings.policy.timezone):%Y-%m-%d %H:%M %Z}"
     if node.problem:
-        printable = "".join(filter(str.isprintable, node.problem))  # a node's words must not steer the terminal
-        return Standing(name, gpus, "unreadable", f"{since}: {printable}")
+        return Standing(name, gpus, "unreadable", f"{since}: {printable(node.problem)}")
     return Standing(name, gpus, "silent", since)

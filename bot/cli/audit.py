@@ -3,6 +3,7 @@
 import asyncio
 from datetime import datetime
 
+from bot.chat.text import printable
 from bot.chat.wording.voice import Voice
 from bot.cli.admin import Host, Operation
 from bot.core.audit import Entry, Search
@@ -26,6 +27,6 @@ class ExportAudit(Operation[str]):
 def _row(voice: Voice, entry: Entry) -> list[object]:
     words = [entry.by and voice.name(entry.by), entry.about and voice.name(entry.about), entry.topic, entry.message]
     lines = entry.text.replace("|", "¦").replace("\n", " | ")  # so that a note cannot pose as a line of its own
-    words.append("".join(filter(str.isprintable, lines)))
+    words.append(printable(lines))
     at = entry.at.astimezone(voice.zone).isoformat(timespec="seconds")
     return [entry.number, at, entry.kind, *(as_text(cell or "") for cell in words)]

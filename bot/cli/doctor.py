@@ -5,6 +5,7 @@ from pathlib import Path
 
 import aiohttp
 
+from bot.chat.text import printable
 from bot.cli.admin import carry_out
 from bot.cli.examination import NOT_RUNNING, Examine, of_teams
 from bot.cli.settings import DEFAULT_FILE, BadSettings, Settings, read_settings, teams_secret
@@ -48,7 +49,7 @@ def written_up(findings: list[Finding]) -> str:
             lines.append(f"{'':<19} Fix: {finding.fix}")
     failures = sum(finding.verdict == "FAIL" for finding in findings)
     lines += "", f"{failures} to fix. Begin with the first." if failures else "Nothing failed."
-    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)  # names come from nodes and from Teams
+    return "\n".join(map(printable, lines))
 
 
 def _settings(file: Path | None) -> Finding:

@@ -14,7 +14,6 @@ from bot.chat.wording.breaches import no_spare
 from bot.chat.wording.notes import with_note
 from bot.chat.wording.voice import Voice
 from bot.core import hearing
-from bot.core.audit import Entry
 from bot.core.clock import DAY
 from bot.core.node import Node
 from bot.core.notices import CHANNEL, DriveNotice, NodeNotice, Notice, TroubleNotice
@@ -50,10 +49,6 @@ class Desk:
         return Auditor(self.turn)
 
     @property
-    def entries(self) -> list[Entry]:
-        return self.auditor.entries
-
-    @property
     def voice(self) -> Voice:
         return Voice(self.turn, self.turn.policy.timezone)
 
@@ -68,9 +63,6 @@ class Desk:
         fleeting: bool = False,
     ) -> None:
         self._post(Message(uuid4().hex, kind, to, view, self.turn.now, topic, origin, fleeting=fleeting))
-
-    def log(self, kind: str, text: str, **concerning: str | None) -> None:
-        self.auditor.log(kind, text, **concerning)
 
     def first_time(self, name: str, within: timedelta) -> bool:
         mark = self.mail.marks.get(name)

@@ -25,9 +25,9 @@ def add(desk: Desk, name: str, *, replace_token: bool) -> str:
     token = _issue_token(desk.turn, name, replace_token=replace_token)
     name = token.partition(":")[0]
     if known:
-        desk.log("token_rotated", f"{name} was given a new token", topic=name)
+        desk.auditor.log("token_rotated", f"{name} was given a new token", topic=name)
     else:
-        desk.log("node_added", f"{name} was added", topic=name)
+        desk.auditor.log("node_added", f"{name} was added", topic=name)
     return token
 
 
@@ -42,7 +42,7 @@ def revoke(desk: Desk, name: str) -> str:
         since = node.unknown_since or desk.turn.now
         revoked = replace(node, token_hash="", unknown_since=since, problem="its token was revoked")
         table_of(desk.turn, node.name).put(revoked)
-        desk.log("token_revoked", f"The token of {node.name} was revoked", topic=node.name)
+        desk.auditor.log("token_revoked", f"The token of {node.name} was revoked", topic=node.name)
     return node.name
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bot.chat.text import printable
 from bot.core.liveness import is_revoked
 from bot.core.slurm.records import Cluster
 from bot.core.slurm.room import partitions_named
@@ -23,7 +24,7 @@ def check_slurm(turn: Turn, estimates: Estimates, *, in_server: bool) -> Iterato
         elif not in_server:
             yield skipped("slurm", "needs the server to be running")
         elif not is_known(state, login):
-            cause = f"cannot read Slurm: {_printable(agent.problem)}" if agent.problem else "is not reporting"
+            cause = f"cannot read Slurm: {printable(agent.problem)}" if agent.problem else "is not reporting"
             yield failed("slurm", f"{login} {cause}", "Check its service, and run there: gpudibs-agent slurm --once")
         else:
             yield from _of_a_reading(turn, state.clusters[login], estimates)
@@ -37,7 +38,7 @@ def _of_a_reading(turn: Turn, cluster: Cluster, estimates: Estimates) -> Iterato
     else:
         yield failed("slurm", f"{login} reports no GPU node that the settings take", f"Check nodes in {table}")
     if cluster.contested:
-        names = _printable(listed(list(cluster.contested)))
+        names = printable(listed(list(cluster.contested)))
         text = f"{login} also reports these, which are the lab's own or another cluster's: {names}"
         yield doubtful("slurm", text, f"Set nodes in {table} to just those that Slurm schedules")
     if missing := sorted(partitions_named(turn, login) - cluster.partitions.keys()):
@@ -48,8 +49,3 @@ def _of_a_reading(turn: Turn, cluster: Cluster, estimates: Estimates) -> Iterato
     if not estimates.is_listening(login):
         fix = "Check the agent's log, and that any proxy lets a request wait 20 s"
         yield doubtful("slurm", f"{login} is not taking questions, so /reserve gives no start estimates", fix)
-
-
-def _printable(text: str) -> str:
-    """A node's words must not steer the terminal."""
-    return "".join(filter(str.isprintable, text))

@@ -95,7 +95,7 @@ class Writer:
 
     async def _settle(self, desk: Desk, due: list[Subject]) -> None:
         state, mail = desk.turn.state, desk.mail
-        if not (due or state.changed or mail.changed or desk.entries):
+        if not (due or state.changed or mail.changed or desk.auditor.entries):
             return
         due = [*due, *judged_anew(state)]
         # A mere answer must get out even while nothing can be saved, so what is owed waits for a real change.
@@ -107,7 +107,7 @@ class Writer:
             desk.drop_expired_marks()
         nodes = (key for kind, key in next_look if kind == "node")
         recording = self.recorder.record(desk.turn, self.state, nodes) if is_real else Recording(Table())
-        await self.store.save(state, mail, self.mail, desk.entries, recording)
+        await self.store.save(state, mail, self.mail, desk.auditor.entries, recording)
         if is_real:
             self.recorder.adopt(recording)
         self.state.adopt(state)

@@ -2,13 +2,10 @@
 
 import json
 from dataclasses import asdict, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from bot.core.audit import Search
-
-
-def sent(activity, **ago):
-    return activity | {"timestamp": (datetime.now(UTC) - timedelta(**ago)).isoformat()}
+from tests.support.activities import sent
 
 
 async def test_an_unreadable_roster_stops_no_clock_while_messages_arrive(living, teams):

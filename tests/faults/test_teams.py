@@ -1,7 +1,6 @@
 """Teams fails for an hour in each way that it can, or passes commands on twice, late or out of order."""
 
 from dataclasses import asdict, replace
-from datetime import UTC, datetime, timedelta
 from json import dumps
 
 import aiohttp
@@ -12,6 +11,7 @@ from bot.teams import connector
 from gpudibs_agent.calls import Call
 from gpudibs_agent.report import DriveReport, HomeReport, ProcessReport
 from tests.faults.process import FULL
+from tests.support.activities import sent
 
 OUTAGES = [403, 429, 500, 502, 503, 504, None, "hang"] if FULL else [403, 502]
 
@@ -134,10 +134,6 @@ async def test_a_refusal_stands_when_the_command_comes_again_after_a_restart(ser
     await server.send(teams.dm(server.alice, "cancel"))
     await server.restart()
     assert (await server.send(refused), server.reservations) == ([], [])
-
-
-def sent(activity, **ago):
-    return activity | {"timestamp": (datetime.now(UTC) - timedelta(**ago)).isoformat()}
 
 
 async def test_a_command_that_comes_late_does_nothing_until_it_is_confirmed(server, teams):

@@ -7,7 +7,7 @@ import html
 import itertools
 import uuid
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 BOT_NAME = "gpudibs"
 
@@ -46,6 +46,10 @@ def _button(posted, kind, title):
         if button.get("title") == title:
             return copy.deepcopy(button)
     raise AssertionError(f"no {kind} titled {title!r} among {[button.get('title') for button in buttons]}")
+
+
+def sent(activity, **ago):
+    return activity | {"timestamp": (datetime.now(UTC) - timedelta(**ago)).isoformat()}
 
 
 class Team:

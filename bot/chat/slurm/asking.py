@@ -38,7 +38,7 @@ class Asked:
 
 
 class _Arguments(Arguments):
-    def _nodes(self) -> NodeNames:
+    def node_names(self) -> NodeNames:
         return NodeNames([*_places(self.turn), *(node.name for node in self.turn.state.nodes)])
 
     def _cluster(self) -> Cluster:
@@ -51,7 +51,7 @@ class _Arguments(Arguments):
         return replace(own, has_model=has_model)
 
     def without_note(self) -> str:
-        text = spelled_out(split_note(self.verb, self.text, self._nodes(), self._is_understood)[0])
+        text = spelled_out(split_note(self.verb, self.text, self.node_names(), self._is_understood)[0])
         return text if len(text) > MOST_CHARS else with_nodes_first(self.verb, text, self._cluster())
 
 
